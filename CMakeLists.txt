@@ -1,0 +1,108 @@
+cmake_minimum_required(VERSION 3.25)
+project(edgekit LANGUAGES CXX)
+
+set(EDGEKIT_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO (if nvcc is found), ON or OFF")
+set(EDGEKIT_NVCC_STRICT OFF CACHE BOOL "Report registers, and fail on spills and on warnings")
+set(EDGEKIT_HOST_TEST OFF CACHE BOOL "For tests: run the CUDA source on the host, under sanitizers")
+if(NOT EDGEKIT_CUDA MATCHES "^(AUTO|ON|OFF)$")
+  message(FATAL_ERROR "EDGEKIT_CUDA must be AUTO, ON or OFF, not ${EDGEKIT_CUDA}")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # It would mix the instruction sets' code.
+include_directories(csrc)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wno-psabi;-Wno-unknown-pragmas;-fno-math-errno>")
+if(EDGEKIT_HOST_TEST)
+  add_compile_definitions(EDGEKIT_HOST_TEST)
+  add_compile_options(-O1 -g1 -fno-strict-aliasing -fsanitize=address,alignment -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,alignment)
+endif()
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+pybind11_add_module(_edgekit NO_EXTRAS
+  csrc/bindings.cpp
+  csrc/common/cpu.cpp
+  csrc/common/threads.cpp
+  csrc/halfdisc/taps.cpp
+  csrc/hysteresis/hysteresis.cpp
+  csrc/matching/benchmark.cpp
+  csrc/matching/bitmap.cpp
+  csrc/matching/matcher.cpp)
+set(build "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+# On macOS a second copy of the OpenMP runtime beside torch's aborts the process.
+if(NOT APPLE)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(_edgekit PRIVATE OpenMP::OpenMP_CXX)
+  string(APPEND build ", OpenMP")
+else()
+  string(APPEND build ", one thread")
+endif()
+
+function(add_instruction_set name lanes)
+  add_library(${name} OBJECT
+    csrc/common/table.cpp
+    csrc/combine/cpu.cpp
+    csrc/conv/cpu.cpp
+    csrc/edge_nms/cpu.cpp
+    csrc/halfdisc/cpu.cpp
+    csrc/meta_block/cpu.cpp
+    csrc/nearest/cpu.cpp)
+  target_compile_definitions(${name} PRIVATE EDGEKIT_ISA=${name} EDGEKIT_LANES=${lanes})
+  target_compile_options(${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_link_libraries(_edgekit PRIVATE ${name})
+endfunction()
+
+add_instruction_set(baseline 4)
+if(EDGEKIT_HOST_TEST)
+  add_instruction_set(avx512 16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  # The generic tuning splits unaligned vectors in two, for processors that have no AVX2.
+  add_instruction_set(avx2 8 -mavx2 -mfma -mtune=haswell)
+  add_instruction_set(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+endif()
+
+set(cuda_sources
+  csrc/common/device.cu
+  csrc/edge_nms/cuda.cu
+  csrc/halfdisc/cuda.cu
+  csrc/meta_block/cuda.cu)
+if(EDGEKIT_CUDA STREQUAL "AUTO" AND NOT EDGEKIT_HOST_TEST)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(EDGEKIT_HOST_TEST)
+  set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
+  target_sources(_edgekit PRIVATE ${cuda_sources})
+  target_include_directories(_edgekit PRIVATE tests/host)
+  target_compile_definitions(_edgekit PRIVATE EDGEKIT_WITH_CUDA)
+  string(APPEND build ", CUDA on the host")
+elseif(EDGEKIT_CUDA STREQUAL "ON" OR (EDGEKIT_CUDA STREQUAL "AUTO" AND CMAKE_CUDA_COMPILER))
+  if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CUDA)
+  add_library(cuda_kernels OBJECT ${cuda_sources})
+  set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+  if(EDGEKIT_NVCC_STRICT)
+    target_compile_options(cuda_kernels PRIVATE
+      --Werror=all-warnings -Xptxas=-v,--warn-on-spills,--warn-on-local-memory-usage)
+  endif()
+  set_target_properties(_edgekit PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  target_sources(_edgekit PRIVATE $<TARGET_OBJECTS:cuda_kernels>)
+  target_compile_definitions(_edgekit PRIVATE EDGEKIT_WITH_CUDA)
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+  string(APPEND build ", CUDA ${CMAKE_CUDA_COMPILER_VERSION} for ${architectures}")
+else()
+  string(APPEND build ", no CUDA")
+endif()
+
+set_source_files_properties(csrc/bindings.cpp PROPERTIES COMPILE_DEFINITIONS EDGEKIT_BUILD="${build}")
+install(TARGETS _edgekit LIBRARY DESTINATION .)

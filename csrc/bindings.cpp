@@ -1,0 +1,163 @@
+// The extension `_edgekit`. It takes addresses, shapes and a stream, and trusts `edgekit.ops` to
+// have checked them. It does not link libtorch.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "common/cpu.h"
+#include "common/device.h"
+#include "hysteresis/hysteresis.h"
+#include "matching/benchmark.h"
+
+namespace py = pybind11;
+using namespace edgekit;
+
+namespace {
+
+using Address = uintptr_t;
+template <size_t N>
+using Ints = std::array<int, N>;
+// ("cuda", device, stream), or (instruction set, threads, 0).
+using Target = std::tuple<std::string, int, Address>;
+
+template <class T>
+T* at(Address address) {
+  return reinterpret_cast<T*>(address);
+}
+
+#ifdef EDGEKIT_WITH_CUDA
+#define EDGEKIT_CUDA_KERNEL(name) name
+#else
+#define EDGEKIT_CUDA_KERNEL(name) nullptr
+#endif
+
+template <class Params>
+void run(const Target& target, const Params& params, void (*CpuKernels::*cpu)(const Params&, int),
+         std::type_identity_t<void (*)(const Params&, int, void*)> cuda = nullptr) {
+  const auto& [name, number, stream] = target;
+  if (name != "cuda") return (cpu_kernels(name).*cpu)(params, number);
+  if (!cuda) throw std::invalid_argument("there is no CUDA kernel for this op");
+  cuda(params, number, at<void>(stream));
+}
+
+void bind_combine(const Target& target, std::array<Address, 8> in, Address output, Ints<4> shape,
+                  Ints<6> sizes) {
+  run(target,
+      CombineParams{at<float>(in[0]), at<float>(in[1]), at<float>(in[2]), at<float>(in[3]),
+                    at<float>(in[4]), at<float>(in[5]), at<float>(in[6]), at<float>(in[7]),
+                    at<float>(output), shape[0], shape[1], shape[2], shape[3], sizes[0], sizes[1],
+                    sizes[2], sizes[3], sizes[4], sizes[5]},
+      &CpuKernels::combine);
+}
+
+void bind_conv(const Target& target, Address input, Address weights, Address bias, Address coarse,
+               Address output, Ints<4> shape, Ints<3> out_shape, Ints<2> kernel, Ints<2> stride,
+               int padding, bool relu) {
+  run(target,
+      ConvParams{at<float>(input), at<float>(weights), at<float>(bias), at<float>(coarse),
+                 at<float>(output), shape[0], shape[1], shape[2], shape[3], out_shape[0],
+                 out_shape[1], out_shape[2], kernel[0], kernel[1], stride[0], stride[1], padding,
+                 relu},
+      &CpuKernels::conv);
+}
+
+void bind_edge_nms(const Target& target, Address input, Address output, Ints<3> shape, bool bsds) {
+  run(target,
+      EdgeNmsParams{at<float>(input), at<float>(output), shape[0], shape[1], shape[2], bsds},
+      &CpuKernels::edge_nms, EDGEKIT_CUDA_KERNEL(edge_nms_cuda));
+}
+
+void bind_halfdisc(const Target& target, Address labels, Address wedges, Address output,
+                   Ints<3> shape, int bins, const std::vector<int>& radii, int orientations,
+                   int reduction) {
+  if (radii.empty() || radii.size() > kMaxRadii) throw std::invalid_argument("the number of radii");
+  HalfdiscParams params{at<uint8_t>(labels),
+                        at<uint8_t>(wedges),
+                        at<float>(output),
+                        shape[0],
+                        shape[1],
+                        shape[2],
+                        bins,
+                        orientations,
+                        int(radii.size()),
+                        {},
+                        *std::max_element(radii.begin(), radii.end()),
+                        Reduction(reduction)};
+  std::copy(radii.begin(), radii.end(), params.radius);
+  run(target, params, &CpuKernels::halfdisc, EDGEKIT_CUDA_KERNEL(halfdisc_cuda));
+}
+
+void bind_meta_block(const Target& target, Address input, Address output, Address workspace,
+                     Address matrices, Address filters, Ints<4> shape, int hidden, int blocks,
+                     int precision) {
+  run(target,
+      MetaBlockParams{at<void>(input), at<void>(output), at<void>(workspace), at<void>(matrices),
+                      at<float>(filters), shape[0], shape[1], shape[2], shape[3], hidden, blocks,
+                      Precision(precision)},
+      &CpuKernels::meta_block, EDGEKIT_CUDA_KERNEL(meta_block_cuda));
+}
+
+void bind_nearest(const Target& target, Address points, Address centres, Address labels,
+                  int64_t count, int dimensions, int clusters) {
+  run(target,
+      NearestParams{at<float>(points), at<float>(centres), at<uint8_t>(labels), count, dimensions,
+                    clusters},
+      &CpuKernels::nearest);
+}
+
+void bind_count_matches(Address levels, Address truths, Address counts, Ints<3> shape,
+                        int thresholds, double radius) {
+  count_matches({at<uint16_t>(levels), at<uint8_t>(truths), at<int64_t>(counts), shape[0], shape[1],
+                 shape[2], thresholds, radius});
+}
+
+auto bind_match(Address predicted, Address truth, Ints<2> shape, double radius) {
+  return match(at<uint8_t>(predicted), at<uint8_t>(truth), shape[0], shape[1], radius);
+}
+
+void bind_thin(Address map, Ints<2> shape) { thin(at<uint8_t>(map), shape[0], shape[1]); }
+
+void bind_hysteresis(Address edges, Ints<2> shape, float low) {
+  hysteresis(at<float>(edges), shape[0], shape[1], low);
+}
+
+std::tuple<std::string, bool, int> bind_device_status([[maybe_unused]] int device) {
+#ifdef EDGEKIT_WITH_CUDA
+  const DeviceStatus status = device_status(device);
+  return {status.problem, status.tensor_cores, status.shared_bytes};
+#else
+  return {"edgekit was built without CUDA", false, 0};
+#endif
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_edgekit, module) {
+  const py::call_guard<py::gil_scoped_release> released;
+  module.def("combine", bind_combine, released);
+  module.def("conv", bind_conv, released);
+  module.def("edge_nms", bind_edge_nms, released);
+  module.def("halfdisc", bind_halfdisc, released);
+  module.def("meta_block", bind_meta_block, released);
+  module.def("nearest", bind_nearest, released);
+  module.def("count_matches", bind_count_matches, released);
+  module.def("match", bind_match, released);
+  module.def("thin", bind_thin, released);
+  module.def("hysteresis", bind_hysteresis, released);
+
+  module.def("expanded_size", expanded_size);
+#ifdef EDGEKIT_WITH_CUDA
+  module.def("meta_block_shared_bytes", meta_block_shared_bytes);
+#endif
+  module.def("instruction_sets", instruction_sets);
+  module.def("has_bfloat16", has_bfloat16);
+  module.def("device_status", bind_device_status);
+  module.attr("MAX_RADIUS") = kMaxRadius;
+  module.attr("MAX_RADII") = kMaxRadii;
+  module.attr("MAX_ORIENTATIONS") = kMaxOrientations;
+  module.attr("MAX_DIMENSIONS") = kMaxDimensions;
+  module.attr("BUILD") = EDGEKIT_BUILD;
+}

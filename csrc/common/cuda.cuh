@@ -1,0 +1,104 @@
+// What the CUDA kernels ask of the device: launching, shared memory and the tensor cores. The tests
+// swap in a header that plays all of these on the host.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "common/portable.h"
+
+#ifdef EDGEKIT_HOST_TEST
+#include "cuda_on_host.h"
+#else
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#include <type_traits>
+
+namespace edgekit {
+
+using Bfloat16 = __nv_bfloat16;
+using Float16 = __half;
+
+inline void check(cudaError_t status) {
+  if (status != cudaSuccess)
+    throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
+}
+
+struct DeviceLimits {
+  int multiprocessors, shared_bytes;
+};
+
+inline DeviceLimits device_limits(int device) {
+  DeviceLimits limits;
+  check(cudaDeviceGetAttribute(&limits.multiprocessors, cudaDevAttrMultiProcessorCount, device));
+  check(cudaDeviceGetAttribute(&limits.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                               device));
+  return limits;
+}
+
+template <class Params>
+void launch(void (*kernel)(Params), int64_t blocks, int threads, size_t shared_bytes, int device,
+            void* stream, const Params& params) {
+  if (blocks > INT32_MAX) throw std::length_error("the input is too large for one launch");
+  check(cudaSetDevice(device));
+  // Always the device's limit, so that threads launching different sizes agree.
+  if (shared_bytes > 48 * 1024)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               device_limits(device).shared_bytes));
+  kernel<<<unsigned(blocks), threads, shared_bytes, static_cast<cudaStream_t>(stream)> > >(params);
+  check(cudaGetLastError());
+}
+
+__device__ __forceinline__ char* shared_memory() {
+  extern __shared__ __align__(16) char bytes[];
+  return bytes;
+}
+
+// Four 8×8 matrices of 16-bit values; lane i gives the address of row i % 8 of matrix i / 8.
+__device__ __forceinline__ void load_matrices(uint32_t (&a)[4], const void* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3])
+               : "r"(uint32_t(__cvta_generic_to_shared(row)))
+               : "memory");
+}
+
+// c += a × b, for 16×16 and 16×8 fragments. Before Ampere the plain torch form runs instead.
+template <class T>
+__device__ __forceinline__ void mma(float (&c)[4], const uint32_t (&a)[4], uint32_t b0,
+                                    uint32_t b1) {
+#if __CUDA_ARCH__ >= 800
+#define EDGEKIT_MMA(type)                                                        \
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
+               ".f32 "                                                           \
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                  \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (std::is_same_v<T, Bfloat16>)
+    EDGEKIT_MMA("bf16");
+  else
+    EDGEKIT_MMA("f16");
+#undef EDGEKIT_MMA
+#else
+  __trap();
+#endif
+}
+
+}  // namespace edgekit
+#endif
+
+namespace edgekit {
+
+constexpr int kWarp = 32;
+
+// The sum over each aligned group of `Width` lanes, in all of them.
+template <int Width = kWarp, class T>
+__device__ __forceinline__ T warp_sum(T v) {
+#pragma unroll
+  for (int distance = Width / 2; distance; distance /= 2)
+    v += __shfl_xor_sync(0xffffffff, v, distance);
+  return v;
+}
+
+}  // namespace edgekit

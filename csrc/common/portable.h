@@ -1,0 +1,58 @@
+// What CPU and CUDA code both use.
+#pragma once
+
+#include <math.h>
+
+#include <cstddef>
+#include <cstdint>
+
+// Always inlined, so that no copy built for one instruction set is linked into another's code.
+#ifdef __CUDACC__
+#define EDGEKIT_INLINE __host__ __device__ __forceinline__
+#else
+#define EDGEKIT_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace edgekit {
+
+template <class T>
+EDGEKIT_INLINE T smaller(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+EDGEKIT_INLINE T larger(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+EDGEKIT_INLINE T magnitude(T v) {
+  return larger(v, -v);
+}
+
+EDGEKIT_INLINE float root(float v) { return sqrtf(v); }
+
+template <class T>
+EDGEKIT_INLINE T root(T v) {
+  for (unsigned i = 0; i < sizeof v / sizeof(float); ++i) v[i] = root(v[i]);
+  return v;
+}
+
+EDGEKIT_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
+
+// cba|abc|cba, however far outside.
+EDGEKIT_INLINE int reflect(int i, int size) {
+  if (i >= 0 && i < size) return i;
+  i = (i < 0 ? -i - 1 : i) % (2 * size);
+  return i < size ? i : 2 * size - 1 - i;
+}
+
+// cb|abc|ba, however far outside.
+EDGEKIT_INLINE int reflect_101(int i, int size) {
+  if (i >= 0 && i < size) return i;
+  if (size == 1) return 0;
+  i = (i < 0 ? -i : i) % (2 * size - 2);
+  return i < size ? i : 2 * size - 2 - i;
+}
+
+}  // namespace edgekit

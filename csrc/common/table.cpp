@@ -1,0 +1,14 @@
+#include "common/cpu.h"
+
+namespace edgekit::EDGEKIT_ISA {
+
+void combine(const CombineParams&, int);
+void conv(const ConvParams&, int);
+void edge_nms(const EdgeNmsParams&, int);
+void halfdisc(const HalfdiscParams&, int);
+void meta_block(const MetaBlockParams&, int);
+void nearest(const NearestParams&, int);
+
+extern const CpuKernels kKernels{combine, conv, edge_nms, halfdisc, meta_block, nearest};
+
+}  // namespace edgekit::EDGEKIT_ISA

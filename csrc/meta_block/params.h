@@ -1,0 +1,82 @@
+#pragma once
+
+#include "common/portable.h"
+
+namespace edgekit {
+
+constexpr int kTaps = 7, kReach = kTaps / 2;
+
+enum class Precision { kFloat32, kBfloat16, kFloat16 };
+
+// A stage of SepConv blocks. `channels` is a multiple of 8 on a CPU and of 16 on a GPU.
+struct MetaBlockParams {
+  const void* input;  // batch × height × width × channels
+  void* output;       // the same
+  void* workspace;    // two expanded maps of `expanded_size` elements
+  // For each block pw1, pw2, fc1 and fc2, with the norms' gains folded in: in panels on a CPU, in
+  // tensor-core fragments on a GPU. Columns are padded to a multiple of 16.
+  const void* matrices;
+  // For each block the two StarReLUs' scale and bias, then the filters as [2·channels/16][49][16].
+  const float* filters;
+  int batch, height, width, channels, hidden, blocks;
+  Precision precision;
+};
+
+// The CPU keeps zeros either side of each row; the GPU leaves that room unused.
+EDGEKIT_INLINE int64_t expanded_size(int batch, int height, int width, int channels) {
+  return int64_t(batch) * height * (width + 2 * kReach) * 2 * channels;
+}
+
+// Launch i of n + 1 finishes block i − 1 and starts block i. Null pointers mark the part that the
+// first and the last launch lack.
+template <class T>
+struct MetaLaunch {
+  const T *residual, *expanded_in, *pw2, *fc1, *fc2;
+  const float *depthwise, *mlp_star;
+  T *output, *expanded_out;
+  const T* pw1;
+  const float* mixer_star;
+  int batch, height, width, channels, hidden;
+};
+
+template <class T>
+EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
+  const int64_t c = p.channels, padded = ceil_div(p.channels, 16) * 16;
+  const int64_t pw1 = c * 2 * c, pw2 = 2 * c * padded, fc1 = c * ceil_div(p.hidden, 16) * 16;
+  const int64_t matrices = pw1 + pw2 + fc1 + p.hidden * padded,
+                filters = 16 + 2 * c * kTaps * kTaps;
+  const int64_t expanded = expanded_size(p.batch, p.height, p.width, p.channels);
+  MetaLaunch<T> launch{};
+  launch.batch = p.batch, launch.height = p.height, launch.width = p.width;
+  launch.channels = p.channels, launch.hidden = p.hidden;
+  launch.output = static_cast<T*>(p.output);
+  launch.residual = i <= 1 ? static_cast<const T*>(p.input) : launch.output;
+  if (i > 0) {
+    launch.expanded_in = static_cast<T*>(p.workspace) + (i - 1) % 2 * expanded;
+    launch.pw2 = static_cast<const T*>(p.matrices) + (i - 1) * matrices + pw1;
+    launch.fc1 = launch.pw2 + pw2;
+    launch.fc2 = launch.fc1 + fc1;
+    launch.mlp_star = p.filters + (i - 1) * filters + 2;
+    launch.depthwise = p.filters + (i - 1) * filters + 16;
+  }
+  if (i < p.blocks) {
+    launch.expanded_out = static_cast<T*>(p.workspace) + i % 2 * expanded;
+    launch.pw1 = static_cast<const T*>(p.matrices) + i * matrices;
+    launch.mixer_star = p.filters + i * filters;
+  }
+  return launch;
+}
+
+constexpr float kNormEpsilon = 1e-6f;
+
+template <class V>
+EDGEKIT_INLINE V star_relu(V v, float scale, float bias) {
+  v = larger(v, V{});
+  return scale * v * v + bias;
+}
+
+// The shared memory that the CUDA kernel needs at least.
+size_t meta_block_shared_bytes(int channels, int hidden);
+void meta_block_cuda(const MetaBlockParams&, int device, void* stream);
+
+}  // namespace edgekit

@@ -1,0 +1,41 @@
+"""Fast boundary detection. Torch is imported when a function is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edgekit import ops
+    from edgekit.detectors import canny, condition, load, nbed, nms, pblite, pblite_stages, sobel
+    from edgekit.network.onnx_export import export
+    from edgekit.scoring.benchmark import evaluate
+    from edgekit.training.run import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "canny",
+    "condition",
+    "evaluate",
+    "export",
+    "load",
+    "nbed",
+    "nms",
+    "ops",
+    "pblite",
+    "pblite_stages",
+    "sobel",
+    "train",
+]
+_HOMES = {"evaluate": "scoring.benchmark", "export": "network.onnx_export", "train": "training.run"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'edgekit' has no attribute {name!r}")
+    if name == "ops":
+        return import_module("edgekit.ops")
+    globals()[name] = getattr(import_module(f"edgekit.{_HOMES.get(name, 'detectors')}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

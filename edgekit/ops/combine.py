@@ -1,0 +1,72 @@
+"""Learned pb-lite's function of the cues at one pixel and orientation. GPUs leave it to cuBLAS."""
+
+import _edgekit
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from edgekit.ops import runtime
+from edgekit.ops.memory import empty
+
+
+def plain(
+    derivatives: Tensor,
+    steering: Tensor,
+    cues: Tensor | None,
+    coarse: Tensor | None,
+    weights: list[Tensor],
+) -> Tensor:
+    batch, _, height, width = derivatives.shape
+    orientations = steering.shape[1]
+    steered = (steering.flatten(0, 1) @ derivatives.flatten(2)).abs().sqrt()
+    parts = [steered.view(batch, -1, orientations * height * width)]
+    if cues is not None:
+        parts.append(cues.flatten(2))
+    if coarse is not None:
+        resized = F.interpolate(coarse.flatten(1, 2), (height, width), mode="bilinear")
+        parts.append(resized.reshape(batch, coarse.shape[1], -1))
+    x = torch.cat(parts, dim=1)
+    first, first_bias, second, second_bias = weights
+    own, shared = (w.expand(batch, -1, -1) for w in first.chunk(2, dim=1))
+    context = torch.baddbmm(first_bias[:, None], shared, x.unflatten(2, (orientations, -1)).mean(2))
+    hidden = (own.bmm(x).unflatten(2, (orientations, -1)) + context[:, :, None]).relu_().flatten(2)
+    found = torch.baddbmm(second_bias[:, None], second.expand(batch, -1, -1), hidden)
+    return found.view(batch, -1, orientations, height, width)
+
+
+def _shape(derivatives: Tensor, steering: Tensor, weights: list[Tensor]) -> tuple[int, ...]:
+    return derivatives.shape[0], weights[2].shape[0], steering.shape[1], *derivatives.shape[2:]
+
+
+def _native(
+    target: runtime.Target,
+    derivatives: Tensor,
+    steering: Tensor,
+    cues: Tensor | None,
+    coarse: Tensor | None,
+    weights: list[Tensor],
+) -> Tensor:
+    output = empty(_shape(derivatives, steering, weights), derivatives)
+    batch, outputs, orientations, height, width = output.shape
+    held = [
+        t if t is None else t.contiguous() for t in (derivatives, steering, cues, coarse, *weights)
+    ]
+    counts = [0 if t is None else t.shape[1] for t in (cues, coarse)]
+    sizes = derivatives.shape[1], len(steering), *counts, len(weights[0]), outputs
+    addresses = [0 if t is None else t.data_ptr() for t in held]
+    _edgekit.combine(
+        target, addresses, output.data_ptr(), (batch, height, width, orientations), sizes
+    )
+    return output
+
+
+#: Two layers on steered `derivatives`, `cues`, and `coarse` at exactly half the size, with each
+#: one's mean over the orientations. `csrc/combine/params.h` has the shapes.
+combine = runtime.define(
+    "combine(Tensor derivatives, Tensor steering, Tensor? cues, Tensor? coarse, "
+    "Tensor[] weights) -> Tensor",
+    _native,
+    plain,
+    fake=lambda x, steering, cues, coarse, weights: x.new_empty(_shape(x, steering, weights)),
+    fits=lambda x, *_: x.is_cpu and x.dtype == torch.float32,
+)

@@ -1,0 +1,145 @@
+"""The half-disc χ² gradient."""
+
+from collections.abc import Sequence
+from functools import cache
+from numbers import Integral
+from typing import Literal
+
+import _edgekit
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from edgekit.ops import runtime
+from edgekit.ops.memory import empty
+
+_REDUCTIONS = (None, "mean", "max")
+
+
+def _wedges(radius: int, orientations: int) -> np.ndarray:
+    """Which of the 2·orientations wedges each offset of a square lies in."""
+    dy, dx = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    return (np.arctan2(dy, dx) + 1e-9) % (2 * np.pi) // (np.pi / orientations)
+
+
+@cache  # Never dropped: a captured CUDA graph may hold the address.
+def _wedge_table(radius: int, orientations: int, device: torch.device) -> Tensor:
+    return torch.tensor(_wedges(radius, orientations), dtype=torch.uint8, device=device)
+
+
+def masks(radius: int, orientations: int) -> np.ndarray:
+    """The half-discs, as Booleans: orientations × 2 halves × side × side."""
+    dy, dx = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    disc = (dx**2 + dy**2 <= radius**2) & ((dx != 0) | (dy != 0))
+    turned = (_wedges(radius, orientations) - np.arange(orientations)[:, None, None]) % (
+        2 * orientations
+    )
+    return np.stack([disc & (turned < orientations), disc & (turned >= orientations)], axis=1)
+
+
+def plain(labels: Tensor, bins: int, radii: list[int], orientations: int, reduction: int) -> Tensor:
+    planes = []
+    for radius in radii:
+        halves = torch.tensor(
+            masks(radius, orientations), dtype=torch.float32, device=labels.device
+        )
+        rows, columns = (
+            torch.tensor(np.pad(np.arange(side), radius, "reflect"), device=labels.device)
+            for side in labels.shape[1:]
+        )
+        padded, total = labels[:, None, rows[:, None], columns], halves.new_zeros(())
+        for label in range(bins):
+            counts = F.conv2d((padded == label).float(), halves.flatten(0, 1)[:, None]).round()
+            g, h = counts[:, 0::2], counts[:, 1::2]
+            total = total + (g - h).square() / (g + h).clamp(min=1)
+        planes.append(total / halves[0].sum())
+    result = torch.stack(planes, dim=1)
+    return (result.mean((1, 2)) if reduction == 1 else result.amax((1, 2))) if reduction else result
+
+
+def _shape(
+    labels: Tensor, _: int, radii: list[int], orientations: int, reduction: int
+) -> Sequence[int]:
+    batch, height, width = labels.shape
+    return labels.shape if reduction else (batch, len(radii), orientations, height, width)
+
+
+def _native(
+    target: runtime.Target,
+    labels: Tensor,
+    bins: int,
+    radii: list[int],
+    orientations: int,
+    reduction: int,
+) -> Tensor:
+    labels, wedges = labels.contiguous(), _wedge_table(max(radii), orientations, labels.device)
+    output = empty(_shape(labels, bins, radii, orientations, reduction), labels)
+    addresses = (t.data_ptr() for t in (labels, wedges, output))
+    _edgekit.halfdisc(target, *addresses, labels.shape, bins, radii, orientations, reduction)
+    return output
+
+
+_op = runtime.define(
+    "halfdisc_chi2(Tensor labels, int bins, int[] radii, int orientations, "
+    "int reduction) -> Tensor",
+    _native,
+    plain,
+    fake=lambda labels, *rest: labels.new_empty(_shape(labels, *rest), dtype=torch.float32),
+)
+
+
+def check_count(name: str, value: int, most: int) -> None:
+    if not isinstance(value, Integral) or not 1 <= value <= most:
+        raise ValueError(f"expected {name} to be a whole number from 1 to {most}, got {value!r}")
+
+
+def check_discs(radii: Sequence[int], orientations: int) -> None:
+    check_count("orientations", orientations, _edgekit.MAX_ORIENTATIONS)
+    check_count("the number of radii", len(radii), _edgekit.MAX_RADII)
+    for radius in radii:
+        check_count("a radius", radius, _edgekit.MAX_RADIUS)
+
+
+def halfdisc_chi2(
+    labels: Tensor,
+    bins: int,
+    radii: Sequence[int] = (5, 10, 20),
+    orientations: int = 8,
+    *,
+    reduce: Literal["mean", "max"] | None = None,
+    check_labels: bool = True,
+) -> Tensor:
+    """How much the labels' histograms differ between the halves of a disc around each pixel.
+
+    Orientation k splits the disc along the angle kπ/orientations, with x to the right and y down.
+    The distance is ½ Σ (g − h)² / (g + h), which lies in [0, 1]. Borders reflect.
+
+    Args:
+        labels: uint8, B×H×W.
+        bins: The number of labels, up to 256.
+        radii: Up to 8 radii, of up to 60 pixels.
+        orientations: Up to 16.
+        reduce: Give one plane, the mean or the maximum over radii and orientations.
+        check_labels: Refuse labels of `bins` or more. On a GPU this waits for the device, so it is
+            skipped while compiling or capturing a graph.
+
+    Returns:
+        float32, B×radii×orientations×H×W, or B×H×W if reduced.
+
+    >>> halves = torch.arange(40).ge(20).byte().expand(1, 30, 40)
+    >>> round(halfdisc_chi2(halves, 2, reduce="max")[0, 15, 19].item(), 3)
+    0.939
+    """
+    runtime.expect(labels, "labels", "B×H×W", (torch.uint8,))
+    check_count("bins", bins, 256)
+    check_discs(radii, orientations)
+    if reduce not in _REDUCTIONS:
+        raise ValueError(f"expected reduce in {_REDUCTIONS}, got {reduce!r}")
+    if check_labels and not torch.compiler.is_compiling() and labels.numel():
+        capturing = labels.is_cuda and torch.cuda.is_current_stream_capturing()
+        if not capturing and (highest := int(labels.max())) >= bins:
+            raise ValueError(f"expected labels below bins={bins}, got {highest}")
+    return _op(
+        labels, int(bins), [int(r) for r in radii], int(orientations), _REDUCTIONS.index(reduce)
+    )

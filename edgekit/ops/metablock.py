@@ -1,0 +1,170 @@
+"""The fused meta block: NBED's SepConv block, a whole stage at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import _edgekit
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from edgekit.ops import runtime
+from edgekit.ops.memory import empty
+from edgekit.ops.packing import PANEL, fragments, panels
+
+_PRECISIONS = (torch.float32, torch.bfloat16, torch.float16)
+
+
+class BlockWeights(NamedTuple):
+    """One block's tensors, for C channels and a hidden layer of M."""
+
+    norm1: Tensor  #: C
+    pw1: Tensor  #: 2C×C
+    star1: Tensor  #: StarReLU's scale and bias
+    depthwise: Tensor  #: 2C×1×7×7
+    pw2: Tensor  #: C×2C
+    norm2: Tensor  #: C
+    fc1: Tensor  #: M×C
+    star2: Tensor  #: StarReLU's scale and bias
+    fc2: Tensor  #: C×M
+
+    @classmethod
+    def of(cls, block: nn.Module) -> "BlockWeights":
+        """The weights of edgekit's `MetaBlock` or of timm's `MetaFormerBlock` with a `SepConv`."""
+        state = block.state_dict()
+        if any("scale" in name and "act" not in name for name in state):
+            raise ValueError("expected a block without layer or residual scales")
+
+        def star(name: str) -> Tensor:
+            return torch.cat([state[f"{name}.scale"], state[f"{name}.bias"]])
+
+        return cls(
+            state["norm1.weight"],
+            state["token_mixer.pwconv1.weight"].flatten(1),
+            star("token_mixer.act1"),
+            state["token_mixer.dwconv.weight"],
+            state["token_mixer.pwconv2.weight"].flatten(1),
+            state["norm2.weight"],
+            state["mlp.fc1.weight"].flatten(1),
+            star("mlp.act"),
+            state["mlp.fc2.weight"].flatten(1),
+        )
+
+
+def _blocks(tensors: Sequence[Tensor]) -> list[BlockWeights]:
+    size = len(BlockWeights._fields)
+    return [BlockWeights(*tensors[i : i + size]) for i in range(0, len(tensors), size)]
+
+
+def plain(x: Tensor, tensors: Sequence[Tensor], *_: Tensor | None) -> Tensor:
+    def expand(x: Tensor, gain: Tensor, weight: Tensor, star: Tensor) -> Tensor:
+        x = F.linear(F.layer_norm(x, gain.shape, gain, eps=1e-6), weight)
+        return star[0] * F.relu(x).square() + star[1]
+
+    for w in _blocks(tensors):
+        wide = expand(x, w.norm1, w.pw1, w.star1).permute(0, 3, 1, 2)
+        wide = F.conv2d(wide, w.depthwise, padding=3, groups=len(w.depthwise))
+        x = x + F.linear(wide.permute(0, 2, 3, 1), w.pw2)
+        x = x + F.linear(expand(x, w.norm2, w.fc1, w.star2), w.fc2)
+    return x
+
+
+def _check(blocks: Sequence[BlockWeights]) -> None:
+    if not blocks:
+        raise ValueError("expected at least one block")
+    hidden, c = blocks[0].fc1.shape
+    shapes = (
+        (c,),
+        (2 * c, c),
+        (2,),
+        (2 * c, 1, 7, 7),
+        (c, 2 * c),
+        (c,),
+        (hidden, c),
+        (2,),
+        (c, hidden),
+    )
+    for block in blocks:
+        for name, tensor, shape in zip(block._fields, block, shapes, strict=True):
+            if tensor.shape != shape:
+                raise ValueError(f"expected {name} of shape {shape}, got {tuple(tensor.shape)}")
+
+
+def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor, Tensor] | tuple[None, None]:
+    """The layouts of `csrc/meta_block/params.h`, if a kernel fits this device, type and size."""
+    first = blocks[0].fc1
+    hidden, channels = first.shape
+    if status := runtime.gpu_status(first.device):
+        arrange, multiple = fragments, 16
+        fits = status.tensor_cores and first.dtype in _PRECISIONS[1:]
+        fits = fits and _edgekit.meta_block_shared_bytes(channels, hidden) <= status.shared_bytes
+    else:
+        arrange, multiple = panels, 8
+        fits = first.is_cpu and first.dtype == torch.float32
+    if not fits or channels % multiple or hidden % multiple:
+        return None, None
+    matrices: list[Tensor] = []
+    filters: list[Tensor] = []
+    for block in blocks:
+        w = BlockWeights(*(tensor.float() for tensor in block))
+        matrices += [arrange(m.T) for m in (w.pw1 * w.norm1, w.pw2, w.fc1 * w.norm2, w.fc2)]
+        filters += [w.star1, F.pad(w.star2, (0, PANEL - 4)), panels(w.depthwise.flatten(1).T)]
+    return torch.cat(matrices).to(first.dtype), torch.cat(filters)
+
+
+class MetaWeights:
+    """A copy of a stage's weights, packed once for the device and the type that they have."""
+
+    def __init__(self, blocks: Sequence[BlockWeights]) -> None:
+        _check(blocks)
+        first = blocks[0].fc1
+        self.tensors = [t.detach().to(first, copy=True) for block in blocks for t in block]
+        self.matrices, self.filters = _pack(_blocks(self.tensors))
+
+
+def _native(
+    target: runtime.Target, x: Tensor, tensors: list[Tensor], matrices: Tensor, filters: Tensor
+) -> Tensor:
+    x, blocks = x.contiguous(), _blocks(tensors)
+    if x.data_ptr() % 4:  # The CUDA kernel reads pairs of channels.
+        x = x.clone()
+    output = empty(x.shape, x, x.dtype)
+    workspace = empty((min(len(blocks), 2), _edgekit.expanded_size(*x.shape)), x, x.dtype)
+    addresses = (t.data_ptr() for t in (x, output, workspace, matrices, filters))
+    hidden, precision = len(blocks[0].fc1), _PRECISIONS.index(x.dtype)
+    _edgekit.meta_block(target, *addresses, x.shape, hidden, len(blocks), precision)
+    return output
+
+
+_op = runtime.define(
+    "meta_block(Tensor x, Tensor[] tensors, Tensor? matrices, Tensor? filters) -> Tensor",
+    _native,
+    plain,
+    fake=lambda x, *_: x.new_empty(x.shape),
+    fits=lambda x, tensors, matrices, filters: matrices is not None,
+)
+
+
+def meta_block(x: Tensor, weights: MetaWeights) -> Tensor:
+    """Run a stage of SepConv blocks on a B×H×W×C tensor.
+
+    Each block computes, with StarReLU(v) = scale·relu(v)² + bias::
+
+        y = x + pw2(depthwise7x7(StarReLU(pw1(LayerNorm(x)))))
+        z = y + fc2(StarReLU(fc1(LayerNorm(y))))
+
+    The kernels take float32 on a CPU, and bfloat16 or float16 on a GPU; the plain form takes the
+    rest. Gradients reach `x`, not the weights.
+
+    >>> from edgekit.network.blocks import MetaBlock, SepConv
+    >>> weights = MetaWeights([BlockWeights.of(MetaBlock(32, 4, SepConv(32)))])
+    >>> meta_block(torch.rand(1, 20, 30, 32), weights).shape
+    torch.Size([1, 20, 30, 32])
+    """
+    gain = weights.tensors[0]
+    runtime.expect(x, "x", "B×H×W×C", (gain.dtype,))
+    if x.shape[-1] != len(gain) or x.device != gain.device:
+        raise ValueError(
+            f"expected {len(gain)} channels on {gain.device}, got {x.shape[-1]} on {x.device}"
+        )
+    return _op(x, weights.tensors, weights.matrices, weights.filters)

@@ -1,0 +1,23 @@
+"""The layouts in which the kernels read a depth × columns matrix of weights."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+PANEL = 16
+
+
+def panels(matrix: Tensor) -> Tensor:
+    """[column / 16][depth][column % 16], flat, with zeros after the last column."""
+    padded = F.pad(matrix, (0, -matrix.shape[1] % PANEL))
+    return padded.unflatten(1, (-1, PANEL)).transpose(0, 1).flatten()
+
+
+def fragments(matrix: Tensor) -> Tensor:
+    """The B operands of `mma.m16n8k16`: [column / 16][depth / 16][lane][8], flat.
+
+    For each of two tiles of 8 columns, lane 4g + t holds column g at depths 2t, 2t + 1, 2t + 8 and
+    2t + 9.
+    """
+    depth, columns = matrix.shape
+    split = matrix.reshape(depth // 16, 2, 4, 2, columns // 16, 2, 8)
+    return split.permute(4, 0, 6, 2, 5, 1, 3).flatten()

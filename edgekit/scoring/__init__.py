@@ -1,0 +1,1 @@
+"""The BSDS boundary benchmark: matching, curves, reports and plots."""

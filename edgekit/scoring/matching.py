@@ -1,0 +1,43 @@
+"""Thinning and one-to-one matching of boundary pixels."""
+
+import math
+
+import _edgekit
+import numpy as np
+
+
+def _bytes(mask: np.ndarray) -> np.ndarray:
+    if math.prod(mask.shape[-2:]) >= 2**31:
+        raise ValueError(f"expected a map of under 2³¹ pixels, got {mask.shape}")
+    return np.array(mask, bool, order="C")
+
+
+def thin(mask: np.ndarray) -> np.ndarray:
+    """MATLAB's `bwmorph(mask, 'thin', Inf)`."""
+    mask = _bytes(mask)
+    _edgekit.thin(mask.ctypes.data, mask.shape)
+    return mask
+
+
+def match(predicted: np.ndarray, truth: np.ndarray, radius: float) -> np.ndarray:
+    """A largest matching within `radius`, and of least total distance among those.
+
+    Returns:
+        N×2 flat indices: a predicted pixel and its true one.
+    """
+    both = _bytes(np.stack([predicted, truth]))
+    pairs = _edgekit.match(both[0].ctypes.data, both[1].ctypes.data, truth.shape, radius)
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def count_matches(
+    prediction: np.ndarray, people: list[np.ndarray], thresholds: np.ndarray, radius: float
+) -> np.ndarray:
+    """For each threshold: matched true, true, matched predicted and predicted pixels."""
+    truths = _bytes(np.stack(people))
+    levels = np.empty(truths.shape[1:], np.uint16)
+    levels[...] = np.searchsorted(thresholds, prediction, side="right")
+    counts = np.empty((len(thresholds), 4), np.int64)
+    addresses = (array.ctypes.data for array in (levels, truths, counts))
+    _edgekit.count_matches(*addresses, truths.shape, len(thresholds), radius)
+    return counts

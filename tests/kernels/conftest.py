@@ -1,0 +1,15 @@
+import pytest
+import torch
+
+from edgekit.ops import combine, conv, halfdisc, metablock, suppression
+
+
+@pytest.fixture(autouse=True)
+def _poisoned_outputs(monkeypatch):
+    """Outputs and workspaces start as NaN, at their exact size."""
+
+    def poisoned(shape, like, dtype=torch.float32):
+        return like.new_full(tuple(shape), torch.nan, dtype=dtype)
+
+    for module in (combine, conv, halfdisc, metablock, suppression):
+        monkeypatch.setattr(module, "empty", poisoned)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from edgekit.ops import edge_nms, suppression
+
+
+def thinned(array, device="cpu", protocol="thin"):
+    return (
+        edge_nms(torch.tensor(array, dtype=torch.float32, device=device)[None], protocol)[0]
+        .cpu()
+        .numpy()
+    )
+
+
+@pytest.mark.parametrize("protocol", ["thin", "bsds"])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (1, 2, 9), (2, 31, 65), (1, 33, 63), (1, 49, 257), (1, 47, 3)]
+)
+def test_matches_the_plain_form(device, shape, protocol):
+    edges = torch.rand(shape[::-1], device=device).permute(2, 1, 0)
+    result = edge_nms(edges, protocol)
+    wrong = ~((result - suppression.plain(edges.double(), protocol == "bsds")).abs() < 1e-6)
+    assert wrong.sum() <= edges.numel() // 2000
+    assert torch.equal(result, edge_nms(edges, protocol))
+
+
+def test_bsds_follows_the_papers_formula():
+    def triangle(x, radius):
+        taps = np.r_[1 : radius + 2, radius:0:-1] / (radius + 1) ** 2
+        return ndimage.correlate(x, np.outer(taps, taps), mode="reflect")
+
+    edges = np.random.default_rng(0).random((60, 70))
+    e = triangle(edges, 1)
+    oy, ox = np.gradient(triangle(e, 4))
+    (oyy, oxy), oxx = np.gradient(oy), np.gradient(ox, axis=1)
+    angle = np.arctan(oyy * np.sign(-oxy) / (oxx + 1e-5)) % np.pi
+    y, x = np.mgrid[:60, :70]
+    sides = [
+        ndimage.map_coordinates(
+            e, [y + d * np.sin(angle), x + d * np.cos(angle)], order=1, mode="nearest"
+        )
+        for d in (-1, 1)
+    ]
+    fade = np.minimum(np.minimum(y, 59 - y), 5) * np.minimum(np.minimum(x, 69 - x), 5) / 25
+    expected = e * (1.01 * e >= np.maximum(*sides)) * fade
+    assert (np.abs(thinned(edges, protocol="bsds") - expected) > 1e-6).sum() <= 2
+
+
+@pytest.mark.parametrize("blur", [0, 1.2])
+@pytest.mark.parametrize("thickness", range(1, 6))
+@pytest.mark.parametrize("figure", ["square", "circle"])
+def test_outlines_stay_closed_and_one_pixel_wide(figure, thickness, blur):
+    y, x = np.abs(np.mgrid[:64, :64] - 32)
+    distance = np.maximum(x, y) if figure == "square" else np.hypot(x, y)
+    band = ndimage.gaussian_filter(
+        1.0 * (np.abs(distance - 19.5 - thickness / 2) <= thickness / 2), blur
+    )
+    result = thinned(band)
+    line = result > 0.1
+    assert ndimage.label(~line)[1] == 2
+    assert not (line[1:, 1:] & line[1:, :-1] & line[:-1, 1:] & line[:-1, :-1]).any()
+    assert line[32].sum() == line[:, 32].sum() == 2
+    np.testing.assert_array_equal(result[line], band.astype(np.float32)[line])
+
+
+@pytest.mark.parametrize("row", [0, 1, 10, 18, 19])
+def test_lines_reach_and_follow_the_border(device, row):
+    edges = np.zeros((20, 20), np.float32)
+    edges[row] = 0.7
+    np.testing.assert_array_equal(thinned(edges, device), edges)
+    np.testing.assert_array_equal(thinned(edges.T, device), edges.T)
+
+
+def test_a_flat_map_has_no_lines(device):
+    assert not thinned(np.full((20, 30), 0.4), device).any()
