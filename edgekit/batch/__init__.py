@@ -1,0 +1,1 @@
+"""Detection on many files: planning the outputs, rendering, video, and the pipeline."""

@@ -1,0 +1,1 @@
+"""The detectors without a neural image encoder: Sobel, Canny and pb-lite."""

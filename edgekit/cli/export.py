@@ -1,0 +1,20 @@
+"""`edgekit export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import edgekit
+from edgekit.cli import options
+from edgekit.cli.console import printable
+
+
+def export(
+    weights: Annotated[str, Option(help="fast, accurate or a file.")] = "fast",
+    output: Annotated[Path, Option("--output", "-o")] = Path("model.onnx"),
+    normalization: options.Normalization = None,
+) -> None:
+    """Write NBED as ONNX, with free batch, height and width."""
+    edgekit.export(weights, output, normalization=normalization)
+    print(f"Wrote {printable(output)}")

@@ -1,0 +1,44 @@
+"""`edgekit info`"""
+
+import platform
+from importlib import import_module
+
+import edgekit
+
+_LIBRARIES = ("torch", "timm", "numpy", "cv2", "PIL", "safetensors", "scipy")
+
+
+def info() -> None:
+    """Print what a bug report needs: versions, the build, instruction sets and devices."""
+    import _edgekit
+    import torch
+
+    from edgekit.devices import choose_device
+    from edgekit.ops import runtime
+    from edgekit.weightfile import SHIPPED
+
+    sets = ", ".join(_edgekit.instruction_sets())
+    rows = {
+        "edgekit": edgekit.__version__,
+        "build": _edgekit.BUILD,
+        "python": f"{platform.python_version()} on {platform.platform()}",
+        **{name: import_module(name).__version__ for name in _LIBRARIES},
+        "instruction set": f"{runtime.instruction_set} (of {sets})",
+        "CPU bfloat16": "yes" if _edgekit.has_bfloat16() else "no",
+        "threads": torch.get_num_threads(),
+        "weights": ", ".join(sorted(path.stem for path in SHIPPED.glob("*.safetensors"))),
+        "default device": choose_device(None),
+    }
+    if not torch.cuda.is_available():
+        rows["CUDA"] = "torch finds no GPU" if torch.version.cuda else "torch was built without it"
+    for index in range(torch.cuda.device_count()):
+        card, status = torch.cuda.get_device_properties(index), runtime.device_status(index)
+        kernels = "edgekit's kernels" + (
+            "" if status.tensor_cores else ", but the meta block in torch"
+        )
+        rows[f"cuda:{index}"] = (
+            f"{card.name}, sm_{card.major}{card.minor}, {card.total_memory / 2**30:.0f} GiB; "
+            + (f"plain torch, because {status.problem}" if status.problem else kernels)
+        )
+    for name, value in rows.items():
+        print(f"{name:16} {value}")

@@ -1,0 +1,50 @@
+"""`edgekit train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import edgekit
+from edgekit.cli import options
+from edgekit.cli.console import printable
+
+
+def train(
+    data: Annotated[
+        Path | None, Argument(help="A dataset's root, a list file or a folder of images.")
+    ] = None,
+    labels: Annotated[Path | None, Argument(help="The labels for a folder of images.")] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The run's folder. Repeat the command to resume it.")
+    ] = Path("runs/edgekit"),
+    preset: Annotated[
+        str, Option(help="finetune, fast, accurate, pblite, paper-bsds, paper-nyud or paper-biped.")
+    ] = "finetune",
+    weights: Annotated[str | None, Option(help="Start from fast, accurate or a file.")] = None,
+    config: Annotated[
+        str | None, Option(help="Start this architecture afresh, such as paper-unet.")
+    ] = None,
+    split: Annotated[
+        str, Option(help="The split of a dataset's root, such as train+val.")
+    ] = "train",
+    validation: Annotated[
+        Path | None, Option(help="A dataset's root or a list file to score.")
+    ] = None,
+    teacher: Annotated[str | None, Option(help="Weights to distil from.")] = None,
+    unlabelled: Annotated[Path | None, Option(help="Photos for the teacher to label.")] = None,
+    steps: Annotated[
+        int | None, Option(help="The budget in steps. [default: the preset's]")
+    ] = None,
+    minutes: Annotated[float | None, Option(help="The budget in minutes.")] = None,
+    batch: Annotated[int | None, Option(help="Windows a step, over all processes.")] = None,
+    rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
+    seed: int | None = None,
+    mixed_precision: Annotated[
+        bool | None, Option(help="bfloat16. [default: on GPUs that have it]")
+    ] = None,
+    workers: Annotated[int | None, Option(help="Processes that prepare batches.")] = None,
+    device: options.Device = None,
+) -> None:
+    """Fine-tune or train a detector. Also runs under torchrun."""
+    print(f"Wrote {printable(edgekit.train(**locals()))}")

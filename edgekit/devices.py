@@ -1,0 +1,27 @@
+"""Choosing where to run."""
+
+import os
+
+import torch
+from torch.utils.data import get_worker_info
+
+DeviceLike = str | torch.device | None
+
+
+def _best() -> torch.device:
+    # A forked child cannot use the CUDA context that its parent made.
+    if get_worker_info() or torch.cuda._is_in_bad_fork():
+        return torch.device("cpu")
+    if torch.cuda.is_available():
+        rank = os.environ.get("LOCAL_RANK")
+        return torch.device(f"cuda:{int(rank) % torch.cuda.device_count()}" if rank else "cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def choose_device(device: DeviceLike) -> torch.device:
+    """The device asked for, or the best one present, with its index filled in."""
+    try:
+        chosen = _best() if device is None else torch.device(device)
+        return torch.empty(0, device=chosen).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None

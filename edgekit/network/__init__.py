@@ -1,0 +1,1 @@
+"""NBED: one network class, its configurations and its weight files."""

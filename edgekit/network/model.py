@@ -1,0 +1,75 @@
+"""NBED: a location encoder and a semantic encoder, a decoder that joins them, and a head."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from edgekit.network.backbone import FrozenViT
+from edgekit.network.blocks import resize
+from edgekit.network.config import NORMALIZATIONS, Config
+from edgekit.network.decoders import Decoder
+from edgekit.network.encoders import BackboneEncoder, LocationEncoder, SemanticEncoder, VGGEncoder
+from edgekit.network.heads import PlainHead, SideHead
+
+#: The shortest side that leaves a pixel at the coarsest level.
+SMALLEST_SIDE = 16
+
+
+class NBED(nn.Module):
+    """Maps B×3×H×W RGB images in [0, 1] to B×1×H×W boundary probabilities.
+
+    Args:
+        config: The architecture.
+        pretrained: Whether a frozen backbone, if there is one, gets its published weights.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, config: Config, pretrained: bool = True) -> None:
+        super().__init__()
+        self.config = config
+        mean, deviation = NORMALIZATIONS[config.normalization]
+        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1), persistent=False)
+        self.register_buffer("deviation", torch.tensor(deviation).view(3, 1, 1), persistent=False)
+
+        encoders: dict[str, LocationEncoder | SemanticEncoder | BackboneEncoder | VGGEncoder] = {}
+        if config.encoder in ("bilateral", "location"):
+            encoders["location"] = LocationEncoder(config)
+        if config.encoder == "vgg16":
+            encoders["semantic"] = VGGEncoder()
+        elif config.backbone:
+            backbone = FrozenViT(config.backbone, config.backbone_taps, pretrained)
+            encoders["semantic"] = BackboneEncoder(config, backbone)
+        elif config.encoder != "location":
+            encoders["semantic"] = SemanticEncoder(config)
+        self.encoders = nn.ModuleDict(encoders)
+
+        widths = [width for encoder in encoders.values() for width in encoder.widths]
+        finest = 2 if config.encoder == "semantic" else 0
+        self.decoder = Decoder(config.decoder, widths, config.decoder_widths[finest:])
+        widths = self.decoder.widths
+        self.head = (
+            PlainHead(widths[0]) if config.head == "plain" else SideHead(config.head, widths)
+        )
+
+    def encode(self, images: Tensor) -> list[Tensor]:
+        """The encoders' features, from fine to coarse."""
+        images = images.contiguous(memory_format=torch.channels_last)
+        images = (images - self.mean) / self.deviation
+        return [level for encoder in self.encoders.values() for level in encoder(images)]
+
+    def logits(self, images: Tensor) -> Tensor:
+        height, width = images.shape[-2:]
+        right, bottom = (
+            torch.sym_max(-side % self.config.multiple, SMALLEST_SIDE - side)
+            for side in (width, height)
+        )
+        images = F.pad(images, (0, right, 0, bottom), mode="replicate")  # type: ignore[arg-type]
+        logits = self.head(self.decoder(self.encode(images)))
+        if self.config.encoder == "semantic":
+            logits = resize(logits, images)
+        return logits[..., :height, :width]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.logits(images).to(images.dtype).sigmoid()

@@ -1,0 +1,34 @@
+"""Running a slow step on worker threads, a bounded way ahead of its consumer."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def ahead(
+    step: Callable[[T], R], items: Iterable[T], threads: int, depth: int = 2
+) -> Generator[Future[R], None, None]:
+    """The futures of `step(item)`, in order. At most `threads`·`depth` are pending at once.
+
+    `Executor.map` would take every item at the start, and stop at the first failure.
+    """
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(step, item))
+            if len(pending) >= threads * depth:
+                yield _finished(pending.popleft())
+        while pending:
+            yield _finished(pending.popleft())
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _finished(future: Future[R]) -> Future[R]:
+    future.exception()
+    return future

@@ -1,0 +1,1 @@
+"""Training: recipes, data, losses, optimisers and the loop."""

@@ -1,0 +1,37 @@
+"""Labelling images with a teacher's maps, once, for distillation."""
+
+import hashlib
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from edgekit.files import PathLike, atomic
+from edgekit.inputs import detect
+from edgekit.network import predict, store
+from edgekit.progress import track
+from edgekit.training.data import Example
+from edgekit.training.losses import graded_target
+from edgekit.training.ranks import Ranks
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def teach(examples: list[Example], teacher: PathLike, folder: Path, ranks: Ranks) -> None:
+    """Give each example the teacher's map. Maps are kept in `folder` by content, and reused."""
+    folder /= _digest(store.locate(teacher))
+    mine = examples[ranks.rank :: ranks.count]
+    for example in examples:
+        example.taught = folder / f"{_digest(example.image)}.npy"
+    for example in track(mine, "labelling with the teacher") if ranks.first else mine:
+        assert example.taught
+        if not example.taught.exists():
+            detector = partial(predict.predict, predict.runner(teacher, ranks.device))
+            edges = torch.from_numpy(detect(detector, example.image, ranks.device, "rgb"))
+            with atomic(example.taught) as scratch:
+                np.save(scratch, graded_target(edges).half().numpy())
+    ranks.mean(0)  # All maps are there before any process goes on.
