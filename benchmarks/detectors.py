@@ -1,0 +1,223 @@
+"""Time whole detectors: beside their peers, by size, by interface, and on a GPU."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import peers
+import torch
+from PIL import Image
+from timing import Call, Row, parser, photo, race, report
+
+import edgekit
+from edgekit.batch.jobs import plan
+from edgekit.batch.render import Style
+from edgekit.batch.run import run_jobs
+from edgekit.network import store
+from edgekit.network.config import CONFIGS
+from edgekit.network.model import NBED
+
+IMAGE = photo(481, 321)
+TENSOR = torch.from_numpy(IMAGE).permute(2, 0, 1)[None] / 255
+DETECTORS = {
+    "nbed": partial(edgekit.nbed, device="cpu"),
+    "pblite": partial(edgekit.pblite, device="cpu"),
+    "classic": partial(edgekit.pblite, recipe="classic", device="cpu"),
+}
+
+
+def paper_weights(folder: Path) -> Path:
+    """Random weights, which take as long as trained ones."""
+    store.save(NBED(CONFIGS["paper"]), folder / "paper.safetensors")
+    return folder / "paper.safetensors"
+
+
+def exported(name: str, weights: str | Path, folder: Path) -> dict[str, Call]:
+    """A network's export at a fixed size, under whichever runtimes are installed."""
+    if not find_spec("onnxscript"):
+        return {}
+    import onnxruntime
+
+    path, images, threads = (
+        folder / f"{name}.onnx",
+        TENSOR.contiguous().numpy(),
+        torch.get_num_threads(),
+    )
+    torch.onnx.export(
+        edgekit.load(weights), (TENSOR.contiguous(),), path, input_names=["x"], verbose=False
+    )
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = threads
+    settings.add_session_config_entry(
+        "session.force_spinning_stop", "1"
+    )  # Or it slows the next call.
+    session = onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
+    calls: dict[str, Call] = {f"{name}, ONNX Runtime": lambda: session.run(None, {"x": images})}
+    if find_spec("openvino"):
+        import openvino
+
+        hints = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
+        calls[f"{name}, OpenVINO"] = partial(openvino.compile_model(path, "CPU", hints), images)
+    return calls
+
+
+def ratios(times: dict[str, float], pairs: list[tuple[str, str]]) -> Iterator[Row]:
+    for ours, peer in pairs:
+        if peer in times:
+            yield {
+                "call": ours,
+                "ms": times[ours],
+                "peer": peer,
+                "peer ms": times[peer],
+                "×": times[peer] / times[ours],
+            }
+
+
+def peer_rows(folder: Path) -> Iterator[Row]:
+    paper, nbed = paper_weights(folder), partial(DETECTORS["nbed"], IMAGE)
+    calls: dict[str, Call] = {
+        **{name: partial(detector, IMAGE) for name, detector in DETECTORS.items()},
+        "nbed accurate": partial(nbed, weights="accurate"),
+        "nbed paper": partial(nbed, weights=paper),
+        "fast, eager": partial(edgekit.load(), TENSOR),
+        "paper, eager": partial(edgekit.load(paper), TENSOR),
+        "the text's method": partial(peers.pblite_as_written, IMAGE),
+        **exported("fast", "fast", folder),
+        **exported("paper", paper, folder),
+    }
+    for name in ("nbed accurate", "nbed paper", "paper, eager"):
+        calls[name]()
+    runtimes = ("eager", "ONNX Runtime", "OpenVINO")
+    pairs = [("nbed", "paper, eager"), *(("nbed", f"fast, {r}") for r in runtimes)]
+    pairs += [("nbed accurate", "paper, eager"), *(("nbed paper", f"paper, {r}") for r in runtimes)]
+    pairs += [(name, "the text's method") for name in ("classic", "pblite")]
+    return ratios(race(calls, seconds=1.5), pairs)
+
+
+def size_rows(_: Path) -> Iterator[Row]:
+    for width, height in (
+        (64, 64),
+        (481, 321),
+        (777, 613),
+        (1521, 1015),
+        (1920, 1080),
+        (6000, 4000),
+    ):
+        image = photo(width, height)
+        times = race({name: partial(d, image) for name, d in DETECTORS.items()}, seconds=0.5)
+        row: Row = {"size": f"{width}×{height}", **{f"{name} ms": t for name, t in times.items()}}
+        yield row | {f"{name} ns/pixel": 1e6 * t / (width * height) for name, t in times.items()}
+
+
+def memory_rows(folder: Path) -> Iterator[Row]:
+    """The peak of a whole process. Linux only."""
+    for width, height in ((6000, 4000), (12000, 8400)):
+        cv2.imwrite(str(folder / "large.jpg"), photo(width, height))
+        row: Row = {"size": f"{width}×{height}"}
+        for name in ("nbed", "pblite"):
+            code = (
+                f"import edgekit, sys; edgekit.{name}(sys.argv[1], device='cpu');"
+                "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+            )
+            peak = subprocess.check_output(
+                [sys.executable, "-W", "ignore", "-c", code, folder / "large.jpg"]
+            )
+            row[f"{name} GB"] = int(peak) * 1024 / 1e9
+        yield row
+
+
+def interface_rows(folder: Path) -> Iterator[Row]:
+    count, image = 16, IMAGE[:320, :480].copy()
+    tensor = torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255
+    (folder / "in").mkdir()
+    writer = cv2.VideoWriter(
+        str(folder / "in.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (480, 320)
+    )
+    for index in range(count):
+        cv2.imwrite(str(folder / f"in/{index}.jpg"), image)
+        writer.write(np.roll(image, index, axis=1))
+    writer.release()
+
+    def files(name: str, detector: Call) -> None:
+        assert not list(run_jobs(plan([folder / name], folder / "out", ".png"), detector, Style()))
+
+    for name, detector in DETECTORS.items():
+        single = {
+            "array": image,
+            "tensor": tensor,
+            "PIL": Image.fromarray(image),
+            "file": folder / "in/0.jpg",
+        }
+        calls: dict[str, Call] = {kind: partial(detector, x) for kind, x in single.items()}
+        calls["batch"] = partial(detector, tensor.repeat(count, 1, 1, 1))
+        calls |= {
+            "folder": partial(files, "in", detector),
+            "video": partial(files, "in.mp4", detector),
+        }
+        times = race(calls, seconds=0.5)
+        yield {"ms an image": name} | {
+            k: t / (1 if k in single else count) for k, t in times.items()
+        }
+
+
+def startup_rows(folder: Path) -> Iterator[Row]:
+    cv2.imwrite(str(folder / "one.jpg"), IMAGE)
+    commands = {
+        "python": ["-c", ""],
+        "import edgekit": ["-c", "import edgekit"],
+        "edgekit --help": ["-m", "edgekit", "--help"],
+        "import torch": ["-c", "import torch"],
+        "edgekit detect one.jpg": ["-m", "edgekit", "detect", "one.jpg"],
+    }
+    calls = {
+        k: partial(subprocess.check_output, [sys.executable, *v], cwd=folder)
+        for k, v in commands.items()
+    }
+    return ({"process": name, "ms": time} for name, time in race(calls).items())
+
+
+def gpu_rows(folder: Path) -> Iterator[Row]:
+    paper = paper_weights(folder)
+    plain = edgekit.load(paper, device="cuda").bfloat16()
+    peer = torch.compile(plain, mode="reduce-overhead", dynamic=False)
+    for batch in (1, 32):
+        images = TENSOR.cuda().repeat(batch, 1, 1, 1)
+        calls: dict[str, Call] = {
+            "nbed": partial(edgekit.nbed, images),
+            "nbed accurate": partial(edgekit.nbed, images, weights="accurate"),
+            "nbed paper": partial(edgekit.nbed, images, weights=paper),
+            "paper, compiled": partial(peer, images.bfloat16()),
+            "pblite": partial(edgekit.pblite, images),
+            "classic": partial(edgekit.pblite, images, recipe="classic"),
+        }
+        for call in [*calls.values()] * 4:
+            call()
+        yield {"ms an image": f"batch {batch}"} | {
+            k: t / batch for k, t in race(calls, "cuda").items()
+        }
+
+
+def main() -> None:
+    parts = {
+        "peers": peer_rows,
+        "sizes": size_rows,
+        "interfaces": interface_rows,
+        "startup": startup_rows,
+        "memory": memory_rows,
+        **({"gpu": gpu_rows} if torch.cuda.is_available() else {}),
+    }
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        report(((name, parts[name](Path(folder))) for name in options.only), options.json)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+import pytest
+
+from edgekit.datasets import find_pairs
+
+
+def tree(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def found(root, *args, **options):
+    pairs = find_pairs(*args, **options)
+    return [[file.relative_to(root).as_posix() for file in (p.item, *p.labels)] for p in pairs]
+
+
+@pytest.mark.parametrize(
+    ("split", "image", "label"),
+    [
+        ("val", "data/images/val/1.jpg", "data/groundTruth/val/1.mat"),
+        ("train", "edges/imgs/train/rgbr/real/1.jpg", "edges/edge_maps/train/rgbr/real/1.png"),
+        ("test", "edges/imgs/test/rgbr/1.jpg", "edges/edge_maps/test/rgbr/1.png"),
+        ("train", "images/day 1/a.b.JPG", "labels/day 1/a.b.png"),
+    ],
+)
+def test_known_layouts(tmp_path, split, image, label):
+    tree(tmp_path, image, label)
+    assert found(tmp_path, tmp_path, split=split) == [[image, label]]
+
+
+def test_a_folder_without_splits_is_not_taken_twice(tmp_path):
+    tree(tmp_path, "images/a.jpg", "labels/a.png")
+    assert len(find_pairs(tmp_path, split="train+val")) == 1
+
+
+@pytest.mark.parametrize(
+    "labels", [("a_1.png", "a_2.png"), ("a/1.png", "a/2.png"), ("x/a.png", "y/a.png")]
+)
+def test_several_people(tmp_path, labels):
+    labels = [f"labels/{name}" for name in labels]
+    tree(tmp_path, "images/a.jpg", *labels)
+    assert found(tmp_path, tmp_path) == [["images/a.jpg", *labels]]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("labels/a_2.png", r"a_2\.png has no partner"),
+        ("images/b.jpg", r"b\.jpg has no label"),
+        ("images/a.png", "same stem"),
+        ("labels/a.mat", "same stem"),
+    ],
+)
+def test_leftovers_and_twins_are_named(tmp_path, extra, message):
+    tree(tmp_path, "images/a.jpg", "labels/a.png", extra)
+    with pytest.raises(ValueError, match=message):
+        find_pairs(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "i/a.jpg l/é.png",
+        "\ufeff# a comment\r\n\r\ni\\a.jpg   l\\é.png 0.5 \r\n",
+        'i/a.jpg\tl/é.png\n"i/a.jpg" "l/é.png"\n',
+        '[["i/a.jpg", "l/é.png"]]',
+    ],
+)
+def test_list_files_as_people_save_them(tmp_path, text):
+    tree(tmp_path, "i/a.jpg", "l/é.png")
+    (tmp_path / "train.lst").write_bytes(text.encode())
+    assert found(tmp_path, tmp_path / "train.lst") == [["i/a.jpg", "l/é.png"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b"a.jpg", "an image and a label"),
+        (b"a.jpg b.png", r"a\.jpg, which does not exist"),
+        ("a b".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_bad_list_names_the_cause(tmp_path, text, message):
+    (tmp_path / "train.lst").write_bytes(text)
+    with pytest.raises(ValueError, match=message):
+        find_pairs(tmp_path / "train.lst")
