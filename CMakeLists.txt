@@ -49,8 +49,10 @@ endif()
 function(add_instruction_set name lanes)
   add_library(${name} OBJECT
     csrc/common/table.cpp
+    csrc/attention/cpu.cpp
     csrc/combine/cpu.cpp
     csrc/conv/cpu.cpp
+    csrc/conv_norm/cpu.cpp
     csrc/edge_nms/cpu.cpp
     csrc/halfdisc/cpu.cpp
     csrc/meta_block/cpu.cpp

@@ -43,6 +43,15 @@ void run(const Target& target, const Params& params, void (*CpuKernels::*cpu)(co
   cuda(params, number, at<void>(stream));
 }
 
+void bind_attention(const Target& target, Address input, Address output, Address workspace,
+                    Address weights, Ints<4> shape, int hidden, int blocks, int head, int pool,
+                    bool gelu) {
+  run(target,
+      AttentionParams{at<float>(input), at<float>(output), at<float>(workspace), at<float>(weights),
+                      shape[0], shape[1], shape[2], shape[3], hidden, blocks, head, pool, gelu},
+      &CpuKernels::attention);
+}
+
 void bind_combine(const Target& target, std::array<Address, 8> in, Address output, Ints<4> shape,
                   Ints<6> sizes) {
   run(target,
@@ -62,6 +71,16 @@ void bind_conv(const Target& target, Address input, Address weights, Address bia
                  out_shape[1], out_shape[2], kernel[0], kernel[1], stride[0], stride[1], padding,
                  relu},
       &CpuKernels::conv);
+}
+
+void bind_conv_norm(const Target& target, Address fine, Address coarse, Address weights,
+                    Address output, Address sums, Ints<4> shape, Ints<3> coarse_shape,
+                    int outputs) {
+  run(target,
+      ConvNormParams{at<float>(fine), at<float>(coarse), at<float>(weights), at<float>(output),
+                     at<double>(sums), shape[0], shape[1], shape[2], shape[3], coarse_shape[0],
+                     coarse_shape[1], coarse_shape[2], outputs},
+      &CpuKernels::conv_norm);
 }
 
 void bind_edge_nms(const Target& target, Address input, Address output, Ints<3> shape, bool bsds) {
@@ -137,8 +156,10 @@ std::tuple<std::string, bool, int> bind_device_status([[maybe_unused]] int devic
 
 PYBIND11_MODULE(_edgekit, module) {
   const py::call_guard<py::gil_scoped_release> released;
+  module.def("attention", bind_attention, released);
   module.def("combine", bind_combine, released);
   module.def("conv", bind_conv, released);
+  module.def("conv_norm", bind_conv_norm, released);
   module.def("edge_nms", bind_edge_nms, released);
   module.def("halfdisc", bind_halfdisc, released);
   module.def("meta_block", bind_meta_block, released);
@@ -148,6 +169,7 @@ PYBIND11_MODULE(_edgekit, module) {
   module.def("thin", bind_thin, released);
   module.def("hysteresis", bind_hysteresis, released);
 
+  module.def("attention_workspace", attention_workspace);
   module.def("expanded_size", expanded_size);
 #ifdef EDGEKIT_WITH_CUDA
   module.def("meta_block_shared_bytes", meta_block_shared_bytes);

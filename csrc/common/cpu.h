@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "attention/params.h"
 #include "combine/params.h"
 #include "conv/params.h"
+#include "conv_norm/params.h"
 #include "edge_nms/params.h"
 #include "halfdisc/params.h"
 #include "meta_block/params.h"
@@ -15,8 +17,10 @@
 namespace edgekit {
 
 struct CpuKernels {
+  void (*attention)(const AttentionParams&, int threads);
   void (*combine)(const CombineParams&, int threads);
   void (*conv)(const ConvParams&, int threads);
+  void (*conv_norm)(const ConvNormParams&, int threads);
   void (*edge_nms)(const EdgeNmsParams&, int threads);
   void (*halfdisc)(const HalfdiscParams&, int threads);
   void (*meta_block)(const MetaBlockParams&, int threads);

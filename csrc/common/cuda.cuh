@@ -47,7 +47,7 @@ void launch(void (*kernel)(Params), int64_t blocks, int threads, size_t shared_b
   if (shared_bytes > 48 * 1024)
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                device_limits(device).shared_bytes));
-  kernel<<<unsigned(blocks), threads, shared_bytes, static_cast<cudaStream_t>(stream)> > >(params);
+  kernel<<<unsigned(blocks), threads, shared_bytes, static_cast<cudaStream_t>(stream)>>>(params);
   check(cudaGetLastError());
 }
 

@@ -7,7 +7,7 @@
 // order and never tests for the left or right border.
 #include <initializer_list>
 
-#include "common/matmul.h"
+#include "common/layers.h"
 #include "common/threads.h"
 #include "meta_block/params.h"
 
@@ -15,31 +15,6 @@ namespace edgekit::EDGEKIT_ISA {
 namespace {
 
 using Launch = MetaLaunch<float>;
-constexpr int kPixels = 48;  // Whole tiles of 6 and of 8 rows.
-
-void layer_norm(const float* x, float* out, int pixels, int channels) {
-  using V = NarrowFloats;
-  // Each loop's iterations are independent, so their long sums overlap.
-  float mean[kPixels], scale[kPixels];
-  const float share = 1.0f / channels;
-  for (int i = 0; i < pixels; ++i) {
-    V total{};
-    for (int c = 0; c < channels; c += kNarrowLanes) total += load<V>(x + i * channels + c);
-    mean[i] = sum(total) * share;
-  }
-  for (int i = 0; i < pixels; ++i) {
-    V total{};
-    for (int c = 0; c < channels; c += kNarrowLanes) {
-      const V centred = load<V>(x + i * channels + c) - mean[i];
-      total += centred * centred;
-    }
-    scale[i] = sum(total) * share + kNormEpsilon;
-  }
-  for (int i = 0; i < pixels; ++i) scale[i] = 1 / __builtin_sqrtf(scale[i]);
-  for (int i = 0; i < pixels; ++i)
-    for (int c = 0; c < channels; c += kNarrowLanes)
-      store(out + i * channels + c, (load<V>(x + i * channels + c) - mean[i]) * scale[i]);
-}
 
 // One vector of channels for `Pixels` neighbours in a row, from `rows` rows of the window.
 template <int Pixels>
@@ -76,10 +51,6 @@ __attribute__((noinline)) void depthwise(const Launch& p, int64_t row, int x, in
                                      wide);
       });
   }
-}
-
-Product product(const float* input, int pixels, int depth, const float* weights, int columns) {
-  return {input, pixels, depth, depth, weights, columns, depth};
 }
 
 // out = residual + input × weights

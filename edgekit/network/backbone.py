@@ -1,5 +1,6 @@
 """Pretrained models from timm, and the frozen vision transformer of `accurate`."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -29,10 +30,11 @@ class FrozenViT(nn.Module):
     def __init__(self, name: str, taps: tuple[int, ...], pretrained: bool) -> None:
         super().__init__()
         vit = timm_model(name, pretrained)
-        self.taps = taps
+        self.head_width: int = vit.blocks[0].attn.head_dim
         self.width: int = vit.embed_dim * len(taps)
         self.embed = vit.patch_embed.proj
-        self.blocks = vit.blocks[: max(taps) + 1]
+        bounds = pairwise([0, *(tap + 1 for tap in taps)])
+        self.runs = nn.ModuleList(nn.Sequential(*vit.blocks[first:last]) for first, last in bounds)
         grid = vit.pos_embed[:, 1:].unflatten(1, vit.patch_embed.grid_size)
         self.positions = nn.Parameter(grid.permute(0, 3, 1, 2))
         self.class_token = nn.Parameter(vit.cls_token + vit.pos_embed[:, :1])
@@ -45,8 +47,7 @@ class FrozenViT(nn.Module):
         x = self.embed(image) + F.interpolate(self.positions, grid, mode="bicubic")
         x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x.flatten(2).mT], dim=1)
         tapped = []
-        for index, block in enumerate(self.blocks):
-            x = block(x)
-            if index in self.taps:
-                tapped.append(F.layer_norm(x[:, 1:], x.shape[-1:]))
+        for run in self.runs:
+            x = run(x)
+            tapped.append(F.layer_norm(x[:, 1:], x.shape[-1:]))
         return torch.cat(tapped, dim=-1).unflatten(1, grid).permute(0, 3, 1, 2)

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from edgekit.ops.attention import attend
+
 HEAD_WIDTH = 32
 
 
@@ -101,17 +103,7 @@ class Attention(nn.Module):
         self.proj = nn.Linear(width, width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        width = x.shape[-1]
-        query, memory = self.qkv(x).split([width, 2 * width], dim=-1)
-        if self.pool > 1:
-            memory = F.avg_pool2d(memory.permute(0, 3, 1, 2), self.pool, ceil_mode=True)
-            memory = memory.permute(0, 2, 3, 1)
-        query, key, value = (
-            part.flatten(1, 2).unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
-            for part in (query, *memory.chunk(2, dim=-1))
-        )
-        mixed = F.scaled_dot_product_attention(query, key, value)
-        return self.proj(mixed.transpose(1, 2).reshape(x.shape))
+        return self.proj(attend(self.qkv(x), HEAD_WIDTH, self.pool))
 
 
 class Scale(nn.Module):

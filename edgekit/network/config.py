@@ -38,7 +38,7 @@ class Config:
     normalization: str = "imagenet"
     #: The image is padded to a multiple of this.
     multiple: int = 1
-    #: How strongly the flanks of a line are dimmed; see `edgekit.ops.sharpen`.
+    #: How strongly the flanks of a line are dimmed; see `sharpen`.
     sharpness: int = 0
 
     @classmethod
@@ -64,6 +64,7 @@ CONFIGS: dict[str, Config] = {
         decoder="light",
         decoder_widths=(8, 16, 32, 48),
         multiple=16,
+        sharpness=2,
     ),
     "accurate": Config(
         location_widths=(16, 24),
@@ -76,6 +77,7 @@ CONFIGS: dict[str, Config] = {
         decoder="light",
         decoder_widths=(16, 24, 48, 64),
         multiple=16,
+        sharpness=2,
     ),
     "paper": _PAPER,
     # The ablations of the paper's table 5.

@@ -1,14 +1,18 @@
 """Turning a trained network into its inference form, on the fused kernels."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edgekit.network.backbone import FrozenViT
-from edgekit.network.blocks import Conv, SepConv, Stage
+from edgekit.network.blocks import HEAD_WIDTH, Conv, MetaBlock, SepConv, Stage
 from edgekit.network.decoders import PaperNode
 from edgekit.network.model import NBED
-from edgekit.ops import BlockWeights, MetaWeights, meta_block
+from edgekit.ops import BlockWeights, MetaWeights, attention, conv_norm, meta_block
+from edgekit.ops.attention import AttentionWeights
 from edgekit.ops.conv import conv, pack
 
 
@@ -40,38 +44,100 @@ class FusedBlocks(nn.Module):
         return meta_block(x, self.weights)
 
 
-class Cast(nn.Module):
-    """A module that computes in a narrower type than those around it."""
+class FusedAttention(nn.Module):
+    """NBED's attention blocks, or a vision transformer's, on B×H×W×C or B×N×C tokens."""
 
-    def __init__(self, module: nn.Module, dtype: torch.dtype) -> None:
+    def __init__(self, blocks: Sequence[Any], head: int, pool: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.module, self.dtype = module.to(dtype), dtype
+        weights = [AttentionWeights(*(t.to(dtype) for t in _folded(block))) for block in blocks]
+        self.tensors, self.packed = [t for w in weights for t in w], attention.pack(weights)
+        self.settings = head, pool, not isinstance(blocks[0], MetaBlock)
 
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return self.module(*(x.to(self.dtype) for x in inputs)).to(inputs[0].dtype)
+    def forward(self, x: Tensor) -> Tensor:
+        grid = (x if x.ndim == 4 else x[:, None]).to(self.tensors[0].dtype)
+        return (
+            attention.attention(grid, self.tensors, self.packed, *self.settings)
+            .view(x.shape)
+            .to(x.dtype)
+        )
 
 
-def _fused(module: nn.Module, dtype: torch.dtype, library_dtype: torch.dtype) -> nn.Module:
+def _folded(block: Any) -> list[Tensor]:
+    """The fields of `AttentionWeights`, from a `MetaBlock` or a timm transformer's block."""
+
+    def layer(linear: Any, norm: Any = None, gain: Tensor | None = None) -> list[Tensor]:
+        weight = linear.weight
+        bias = weight.new_zeros(len(weight)) if linear.bias is None else linear.bias
+        if norm is not None:
+            weight, bias = (
+                weight * norm.weight,
+                bias if norm.bias is None else bias + weight @ norm.bias,
+            )
+        return [weight, bias] if gain is None else [weight * gain[:, None], bias * gain]
+
+    mlp, ones = block.mlp, torch.ones_like(block.norm1.weight)
+    if isinstance(block, MetaBlock):
+        mixer, gains = block.token_mixer, [None, None]
+        rest = [
+            block.res_scale1.scale,
+            block.res_scale2.scale,
+            torch.cat([mlp.act.scale, mlp.act.bias]),
+        ]
+    else:
+        mixer, gains = (
+            block.attn,
+            [getattr(scale, "gamma", None) for scale in (block.ls1, block.ls2)],
+        )
+        rest = [ones, ones, ones[:2]]
+    mixing = layer(mixer.qkv, block.norm1) + layer(mixer.proj, gain=gains[0])
+    return mixing + layer(mlp.fc1, block.norm2) + layer(mlp.fc2, gain=gains[1]) + rest
+
+
+class FusedNode(nn.Module):
+    def __init__(self, node: PaperNode, dtype: torch.dtype) -> None:
+        super().__init__()
+        weights = [parameter.detach().to(dtype) for parameter in node.parameters()]
+        self.rounds = [(weight, conv_norm.pack(weight)) for weight in weights]
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        x, other = (
+            level.to(self.rounds[0][0].dtype).permute(0, 2, 3, 1) for level in (fine, coarse)
+        )
+        x = conv_norm.conv_norm(
+            conv_norm.conv_norm(x, other, *self.rounds[0]), None, *self.rounds[1]
+        )
+        return x.permute(0, 3, 1, 2).to(fine.dtype)
+
+
+def _fused(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Module:
+    """`wide_dtype` is for the attention blocks and the paper's decoder, `dtype` for the rest."""
     if isinstance(module, Conv):
         return FusedConv(module, dtype)
+    if isinstance(module, PaperNode):
+        return FusedNode(module, wide_dtype)
     if isinstance(module, Stage):
-        local = [block for block in module if isinstance(block.token_mixer, SepConv)]
+        blocks: list[Any] = list(module)
+        local = [block for block in blocks if isinstance(block.token_mixer, SepConv)]
         layers: list[nn.Module] = [FusedBlocks(local, dtype)] if local else []
-        if attention := list(module)[len(local) :]:
-            layers.append(Cast(nn.Sequential(*attention), library_dtype))
+        if rest := blocks[len(local) :]:
+            layers.append(FusedAttention(rest, HEAD_WIDTH, rest[0].token_mixer.pool, wide_dtype))
         return Stage(*layers)
-    if isinstance(module, FrozenViT | PaperNode):
-        return Cast(module, library_dtype)
+    if isinstance(module, FrozenViT):
+        runs: list[Any] = list(module.runs)
+        module.runs = nn.ModuleList(
+            FusedAttention(run, module.head_width, 1, wide_dtype) for run in runs
+        )
+        return module
     for name, child in module.named_children():
-        setattr(module, name, _fused(child, dtype, library_dtype))
-    return module if any(module.children()) else module.to(dtype)
+        setattr(module, name, _fused(child, dtype, wide_dtype))
+    return module if list(module.children()) else module.to(dtype)
 
 
 def fuse(model: NBED, dtype: torch.dtype = torch.float32) -> NBED:
     """Fold a model's norms and pack its weights, in place, for the device that it is on.
 
-    The result is for inference there: it no longer trains, moves or saves. On a CPU the kernels
-    stay in float32, and `dtype` applies to the large layers that torch runs.
+    The result is for inference there: it no longer trains, moves or saves. On a CPU a 16-bit
+    `dtype` applies only to the widest layers, which torch then runs; the rest stay in float32.
     """
     model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
     _fused(model, torch.float32 if model.mean.is_cpu else dtype, dtype)

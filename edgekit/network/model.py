@@ -1,5 +1,7 @@
 """NBED: a location encoder and a semantic encoder, a decoder that joins them, and a head."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,9 +12,20 @@ from edgekit.network.config import NORMALIZATIONS, Config
 from edgekit.network.decoders import Decoder
 from edgekit.network.encoders import BackboneEncoder, LocationEncoder, SemanticEncoder, VGGEncoder
 from edgekit.network.heads import PlainHead, SideHead
+from edgekit.network.sharpen import sharpen
 
 #: The shortest side that leaves a pixel at the coarsest level.
 SMALLEST_SIDE = 16
+
+
+def _padded(images: Tensor, multiple: int) -> Tensor:
+    sides: Any = images.shape[:1:-1]
+    if torch.compiler.is_exporting() or min(sides) < SMALLEST_SIDE:
+        right, bottom = (torch.sym_max(SMALLEST_SIDE - side, 0) for side in sides)
+        images = F.pad(images, (0, right, 0, bottom), mode="replicate")  # type: ignore[arg-type]
+    # Repeating the last row would draw streaks, which look like edges.
+    right, bottom = (-side % multiple for side in images.shape[:1:-1])
+    return F.pad(images, (0, right, 0, bottom), mode="reflect")  # type: ignore[arg-type]
 
 
 class NBED(nn.Module):
@@ -56,20 +69,21 @@ class NBED(nn.Module):
     def encode(self, images: Tensor) -> list[Tensor]:
         """The encoders' features, from fine to coarse."""
         images = images.contiguous(memory_format=torch.channels_last)
-        images = (images - self.mean) / self.deviation
+        # As whole rows: broadcasting over three interleaved channels is many times slower.
+        mean, deviation = (
+            value.expand(1, 3, 1, images.shape[3]).contiguous(memory_format=torch.channels_last)
+            for value in (self.mean, self.deviation)
+        )
+        images = (images - mean) / deviation
         return [level for encoder in self.encoders.values() for level in encoder(images)]
 
     def logits(self, images: Tensor) -> Tensor:
         height, width = images.shape[-2:]
-        right, bottom = (
-            torch.sym_max(-side % self.config.multiple, SMALLEST_SIDE - side)
-            for side in (width, height)
-        )
-        images = F.pad(images, (0, right, 0, bottom), mode="replicate")  # type: ignore[arg-type]
+        images = _padded(images, self.config.multiple)
         logits = self.head(self.decoder(self.encode(images)))
         if self.config.encoder == "semantic":
             logits = resize(logits, images)
         return logits[..., :height, :width]
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.logits(images).to(images.dtype).sigmoid()
+        return sharpen(self.logits(images).to(images.dtype).sigmoid(), self.config.sharpness)

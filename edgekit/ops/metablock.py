@@ -51,17 +51,12 @@ class BlockWeights(NamedTuple):
         )
 
 
-def _blocks(tensors: Sequence[Tensor]) -> list[BlockWeights]:
-    size = len(BlockWeights._fields)
-    return [BlockWeights(*tensors[i : i + size]) for i in range(0, len(tensors), size)]
-
-
 def plain(x: Tensor, tensors: Sequence[Tensor], *_: Tensor | None) -> Tensor:
     def expand(x: Tensor, gain: Tensor, weight: Tensor, star: Tensor) -> Tensor:
         x = F.linear(F.layer_norm(x, gain.shape, gain, eps=1e-6), weight)
         return star[0] * F.relu(x).square() + star[1]
 
-    for w in _blocks(tensors):
+    for w in runtime.grouped(tensors, BlockWeights):
         wide = expand(x, w.norm1, w.pw1, w.star1).permute(0, 3, 1, 2)
         wide = F.conv2d(wide, w.depthwise, padding=3, groups=len(w.depthwise))
         x = x + F.linear(wide.permute(0, 2, 3, 1), w.pw2)
@@ -119,13 +114,13 @@ class MetaWeights:
         _check(blocks)
         first = blocks[0].fc1
         self.tensors = [t.detach().to(first, copy=True) for block in blocks for t in block]
-        self.matrices, self.filters = _pack(_blocks(self.tensors))
+        self.matrices, self.filters = _pack(runtime.grouped(self.tensors, BlockWeights))
 
 
 def _native(
     target: runtime.Target, x: Tensor, tensors: list[Tensor], matrices: Tensor, filters: Tensor
 ) -> Tensor:
-    x, blocks = x.contiguous(), _blocks(tensors)
+    x, blocks = x.contiguous(), runtime.grouped(tensors, BlockWeights)
     if x.data_ptr() % 4:  # The CUDA kernel reads pairs of channels.
         x = x.clone()
     output = empty(x.shape, x, x.dtype)

@@ -1,7 +1,7 @@
 """How an op picks between its CPU kernel, its CUDA kernel and its plain torch form."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -96,3 +96,9 @@ def expect(tensor: Any, name: str, layout: str, dtypes: tuple[torch.dtype, ...])
         raise TypeError(f"expected {name} as a tensor of {wanted}, got {got}")
     if tensor.ndim != len(layout.split("×")):
         raise ValueError(f"expected {name} of shape {layout}, got {tuple(tensor.shape)}")
+
+
+def grouped(tensors: Sequence[Tensor], kind: Any) -> list[Any]:
+    """Named tuples of this kind again, from the flat list that an op's schema can carry."""
+    size = len(kind._fields)
+    return [kind(*tensors[i : i + size]) for i in range(0, len(tensors), size)]

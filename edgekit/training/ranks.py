@@ -1,5 +1,6 @@
 """This process's place among those that `torchrun` started."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,10 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
         )
     try:
         yield Ranks(device, dist.get_rank(), dist.get_world_size())
+        # Gloo aborts if its threads still hold tensors when Python exits. A barrier holds none, and
+        # the collection frees what DistributedDataParallel keeps of the group.
+        dist.barrier()
+        gc.collect()
     finally:
         if ours:
             dist.destroy_process_group()

@@ -103,7 +103,7 @@ PRESETS: dict[str, Recipe] = {
         rate=2e-2,
         weight_decay=0.0,
         batch=4,
-        steps=2000,
+        steps=1800,
         label_offset=_BSDS_OFFSET,
     ),
     "paper-bsds": _paper(

@@ -100,5 +100,4 @@ def train(
         if ranks.first:
             card = {"recipe": asdict(recipe), "steps": run.step, "images": len(examples)}
             save_model(run.model, weights, training=card)
-        ranks.mean(0)  # No process returns before the file is there.
     return weights

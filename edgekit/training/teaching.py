@@ -1,6 +1,7 @@
 """Labelling images with a teacher's maps, once, for distillation."""
 
 import hashlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 from edgekit.files import PathLike, atomic
 from edgekit.inputs import detect
 from edgekit.network import predict, store
+from edgekit.network.fusion import fuse
 from edgekit.progress import track
 from edgekit.training.data import Example
 from edgekit.training.losses import graded_target
@@ -27,11 +29,13 @@ def teach(examples: list[Example], teacher: PathLike, folder: Path, ranks: Ranks
     mine = examples[ranks.rank :: ranks.count]
     for example in examples:
         example.taught = folder / f"{_digest(example.image)}.npy"
-    for example in track(mine, "labelling with the teacher") if ranks.first else mine:
-        assert example.taught
-        if not example.taught.exists():
-            detector = partial(predict.predict, predict.runner(teacher, ranks.device))
-            edges = torch.from_numpy(detect(detector, example.image, ranks.device, "rgb"))
-            with atomic(example.taught) as scratch:
-                np.save(scratch, graded_target(edges).half().numpy())
+    due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
+    if due:
+        model = store.load(teacher).to(ranks.device)
+        model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
+        detector = partial(predict.predict, predict.Runner(fuse(model)))
+    for image, path in track(due, "labelling with the teacher") if ranks.first else due:
+        edges = torch.from_numpy(detect(detector, image, ranks.device, "rgb"))
+        with atomic(path) as scratch:
+            np.save(scratch, graded_target(edges).half().numpy())
     ranks.mean(0)  # All maps are there before any process goes on.
