@@ -46,9 +46,7 @@ def row(shape: str, calls: dict[str, Call], device: str, operations: int, traffi
     return {
         "shape": shape,
         "edgekit ms": ours,
-        **{f"{name} ms": time for name, time in times.items()},
-        "× first peer": next(iter(times.values())) / ours,
-        "× fastest peer": min(times.values()) / ours,
+        **{f"× {name}": time / ours for name, time in times.items()},
         "% of floor": 100 * floor / ours,
     }
 
@@ -74,12 +72,15 @@ def meta_block_row(shape: tuple[int, ...], batch: int, device: str, compile_peer
     error = (meta_block(x, weights).permute(0, 3, 1, 2) - exact).abs().max()
     assert error <= 2 * (block(planes) - exact).abs().max() + 1e-5
 
+    # timm's own layout is planar, but its block is faster with the channels last.
+    planar = partial(deepcopy(block).to(memory_format=torch.contiguous_format), planes.contiguous())
     calls: dict[str, Call] = {
         "edgekit": partial(meta_block, x, weights),
-        "timm": lambda: block(planes),
+        "timm": planar,
+        "channels last": lambda: block(planes),
     }
     if compile_peer:
-        calls["compiled"] = compiled(calls["timm"], device)
+        calls["compiled"] = compiled(calls["channels last"], device)
     operations = 2 * x.numel() * (4 + 2 * ratio) * channels
     return row(f"{batch}×{height}×{width}×{channels}", calls, device, operations, 2 * x.nbytes)
 

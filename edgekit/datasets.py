@@ -79,14 +79,13 @@ def pair_folders(
 
 
 def _list_rows(path: Path) -> list[list[str]]:
-    text = path.read_text(encoding="utf-8-sig")
-    if text.lstrip().startswith("["):
-        return json.loads(text)
-    lines = [line.strip().replace("\\", "/") for line in text.splitlines()]
+    lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    lines = [line for line in lines if line and not line.startswith(("#", "// "))]
+    if lines and lines[0].startswith("["):
+        return json.loads("\n".join(lines))
     return [
         line.split("\t") if "\t" in line else shlex.split(line) if '"' in line else line.split()
-        for line in lines
-        if line and not line.startswith("#")
+        for line in (line.replace("\\", "/") for line in lines)
     ]
 
 
@@ -94,7 +93,9 @@ def _pair_list(path: Path) -> list[Pair]:
     try:
         rows = _list_rows(path)
     except ValueError as error:
-        raise ValueError(f"{path}: expected a UTF-8 list of images and labels: {error}") from None
+        raise ValueError(
+            f"{path}: expected valid JSON or lines of text, in UTF-8: {error}"
+        ) from None
     pairs: dict[Path, Pair] = {}
     for row in rows:
         if not (isinstance(row, list) and len(row) > 1 and all(type(f) is str for f in row[:2])):

@@ -1,5 +1,6 @@
 """Finding input files and writing output files."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator
@@ -54,6 +55,14 @@ def version(path: Path) -> tuple[int, ...]:
     """A key that changes when a file does."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def digest(*paths: Path) -> str:
+    """A name for the files' contents."""
+    total = hashlib.sha256()
+    for path in paths:
+        total.update(path.read_bytes())
+    return total.hexdigest()[:24]
 
 
 def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

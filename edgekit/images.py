@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from edgekit.files import PathLike
 
@@ -12,11 +12,20 @@ OVERSHOOT = 0.3
 _DEEP_MODES = ("I", "F")
 
 
+def _scale_clear_grey(image: ImageFile.ImageFile) -> None:
+    """Pillow stretches a PNG's 2- and 4-bit greys to 8 bits, but not its transparent one."""
+    if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
+        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args), 1)
+        if image.info["transparency"] * stretch < 256:
+            image.info["transparency"] *= stretch
+
+
 def open_image(path: PathLike) -> Image.Image:
     """Decode a file's first frame, turned as its EXIF data says."""
     try:
         with Path(path).open("rb") as file:
             image = Image.open(file)
+            _scale_clear_grey(image)
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
             return image

@@ -1,5 +1,6 @@
 """Images in, maps out: what every detector takes and gives."""
 
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -89,12 +90,17 @@ def to_float(pixels: Tensor) -> Tensor:
     return pixels.float().div_(255) if pixels.dtype == torch.uint8 else pixels
 
 
+def _in_forked_child() -> bool:
+    pooled = multiprocessing.parent_process() and multiprocessing.get_start_method(True) == "fork"
+    return bool(pooled) or os.getpid() != _FIRST_PROCESS
+
+
 @contextmanager
 def inference(device: torch.device) -> Iterator[None]:
     """No gradients and no autocast, whatever the caller has set."""
     threads = torch.get_num_threads()
     # OpenMP's threads do not survive a fork, and a child that waits for them hangs.
-    forked = os.getpid() != _FIRST_PROCESS and threads > 1
+    forked = threads > 1 and _in_forked_child()
     if forked:
         torch.set_num_threads(1)
     try:

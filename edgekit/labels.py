@@ -78,7 +78,7 @@ def _planes(source: MapLike, name: str) -> list[np.ndarray]:
 
 def _unit_range(values: np.ndarray, name: str) -> np.ndarray:
     low, high = values.min(), values.max()
-    if values.dtype.kind == "u" and values.itemsize <= 2 and high > 1:
+    if values.dtype.kind == "u" and (values.itemsize == 2 or (values.itemsize == 1 and high > 1)):
         return values / np.iinfo(values.dtype).max
     if low < 0 or high > 1:
         raise ValueError(f"{name}: expected values in [0, 1], got {low:.4g} to {high:.4g}")

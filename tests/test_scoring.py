@@ -9,6 +9,7 @@ from scipy.io import savemat
 
 import edgekit
 from edgekit.scoring import report
+from edgekit.scoring.matching import thin
 from edgekit.scoring.plot import save_plot
 
 
@@ -87,6 +88,7 @@ def test_every_form_of_prediction_scores_alike(tmp_path):
 def test_thick_labels_are_thinned_and_the_report_says_so(thickness):
     score = edgekit.evaluate([outline()], [outline(thickness=thickness)])
     assert score.ods > 0.97
+    assert edgekit.evaluate([outline()], [thin(outline())]).thinned_labels == 0
     assert "1 thick labels were thinned first" in report.as_table(score)
 
 

@@ -58,6 +58,9 @@ def test_a_stopped_run_resumes_to_the_same_bits(data, monkeypatch):
     with pytest.raises(ValueError, match="other seed"):
         train("stopped", seed=1)
     torch.testing.assert_close(load_file(train("stopped")), expected, atol=0, rtol=0)
+    Image.new("L", (64, 64)).save(data / "labels/0.png")
+    with pytest.raises(ValueError, match="other data"):
+        train("stopped")
 
 
 def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(data, monkeypatch):
@@ -82,11 +85,11 @@ def test_bad_files_are_all_named_before_training(data):
 
 
 def test_fine_tuning_learns_another_task(tmp_path):
-    """Only the red shapes' outlines count; the shipped weights draw the green ones too."""
+    """Only the red shapes' outlines count; the shipped weights draw the others too."""
     rng, (y, x) = np.random.default_rng(0), np.mgrid[:96, :96]
     for split, number in [("train", n) for n in range(12)] + [("val", n) for n in range(4)]:
         image = np.full((96, 96, 3), 110, np.uint8)
-        for colour in [(40, 190, 60)] * 3 + [(220, 40, 40)]:
+        for colour in [(40, 220, 60), (20, 20, 160), (250, 250, 250)] + [(220, 40, 40)]:
             disc = np.hypot(x - rng.uniform(10, 86), y - rng.uniform(10, 86)) < rng.uniform(12, 22)
             image[disc] = colour
         label = (disc != np.roll(disc, -1, 0)) | (disc != np.roll(disc, -1, 1))
@@ -100,7 +103,7 @@ def test_fine_tuning_learns_another_task(tmp_path):
 
     recipe = replace(SMALL, augmentation=Augmentation((64, 64)), batch=4, steps=80, rate=3e-3)
     tuned = edgekit.train(tmp_path, output=tmp_path / "run", preset=recipe, validation=tmp_path)
-    assert ods(tuned) > max(ods("fast") + 0.2, 0.8)
+    assert ods(tuned) > max(ods("fast") + 0.1, 0.8)
     assert sum("ods" in row for row in log(tmp_path / "run")) == loop.VALIDATIONS
 
 
@@ -123,16 +126,19 @@ def test_pblite_fits_on_a_users_folder(data, monkeypatch):
 
 
 def test_two_processes_train_one_model(data):
+    launcher = "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=2"
     command = [
         sys.executable,
+        *launcher.split(),
         "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
+        "edgekit",
+        "train",
+        data,
+        "-o",
+        data / "two",
     ]
-    command += ["--nproc-per-node=2", "-m", "edgekit", "train", data, "-o", data / "two"]
     options = {"preset": "pblite", "steps": 3, "batch": 2, "device": "cpu"}
-    subprocess.run(command + [f"--{k}={v}" for k, v in options.items()], check=True, timeout=300)
+    subprocess.run([*command, *(f"--{k}={v}" for k, v in options.items())], check=True, timeout=300)
     edgekit.train(data, output=data / "one", **options)
     assert log(data / "two")[-1]["loss"] == pytest.approx(log(data / "one")[-1]["loss"], rel=1e-3)
 

@@ -175,9 +175,7 @@ struct Pass {
 
 void attention(const AttentionParams& p, int threads) {
   const Pass pass{p};
-  // There are few tokens, so the runs are sized to give each thread as many as the others.
-  const int tokens = p.height * p.width,
-            runs = smaller(ceil_div(tokens, kPixels * threads) * threads, tokens);
+  const int tokens = p.height * p.width;
   for (int64_t image = 0; image < p.batch; ++image) {
     float* y = p.output + image * tokens * p.channels;
     Block ending{}, next{.next = p.weights};
@@ -188,10 +186,8 @@ void attention(const AttentionParams& p, int threads) {
       if (i > 0)
         parallel_for(pass.padded / kPanel, threads,
                      [&](int64_t panel) { pass.arrange(panel * kPanel); });
-      parallel_for(runs, threads, [&](int64_t run) {
-        const int64_t start = run * tokens / runs, stop = (run + 1) * tokens / runs;
-        pass.run(i > 0 ? &ending : nullptr, i < p.blocks ? &next : nullptr, x, y, start,
-                 int(stop - start));
+      parallel_runs(tokens, threads, [&](int64_t start, int count) {
+        pass.run(i > 0 ? &ending : nullptr, i < p.blocks ? &next : nullptr, x, y, start, count);
       });
     }
   }

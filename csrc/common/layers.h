@@ -3,11 +3,22 @@
 #pragma once
 
 #include "common/matmul.h"
+#include "common/threads.h"
 #include "meta_block/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 
 constexpr int kPixels = 48;  // at most, in a run: whole tiles of 6 and of 8 rows
+
+// Calls `body(start, count)` on runs that cover `total` pixels, as many for each thread.
+template <class Body>
+void parallel_runs(int64_t total, int threads, const Body& body) {
+  const int64_t runs = smaller(((total - 1) / (kPixels * threads) + 1) * threads, total);
+  const int64_t length = total / runs, longer = total % runs;
+  parallel_for(runs, threads, [&](int64_t run) {
+    body(run * length + smaller(run, longer), int(length + (run < longer)));
+  });
+}
 
 // The gain and the bias are folded into the matrix that follows.
 inline void layer_norm(const float* x, float* out, int pixels, int channels) {

@@ -56,10 +56,10 @@ void suppress_tile(const EdgeNmsParams& p, int64_t image, int left, int top) {
          [=](int i) EDGEKIT_LAMBDA { return bsds_ridge(Plane{input + i}); });
   float *source = Bsds ? ridge : input, *spare = Bsds ? input : ridge;
   fill(spare, width, height, kSourceHalo, kBlurHalo, [=](int i) EDGEKIT_LAMBDA {
-    return triangle([=](int d) EDGEKIT_LAMBDA { return load(source + i + d * kStride); });
+    return triangle<Bsds>([=](int d) EDGEKIT_LAMBDA { return load(source + i + d * kStride); });
   });
   fill(blur, width, height, kBlurHalo, kBlurHalo, [=](int i) EDGEKIT_LAMBDA {
-    return triangle([=](int d) EDGEKIT_LAMBDA { return load(spare + i + d); });
+    return triangle<Bsds>([=](int d) EDGEKIT_LAMBDA { return load(spare + i + d); });
   });
   if (!Bsds) {
     fill(ridge, width, height, 1, 1,

@@ -58,8 +58,9 @@ __global__ void __launch_bounds__(kThreads) edge_nms_kernel(const EdgeNmsParams 
         [&](int, int, int i) { ridge[i] = bsds_ridge(Plane{input + i}); });
   float *source = Bsds ? ridge : input, *spare = Bsds ? input : ridge;
   sweep<kSourceHalo, kBlurHalo>(
-      [&](int, int, int i) { spare[i] = triangle(Line{source + i, kStride}); });
-  sweep<kBlurHalo, kBlurHalo>([&](int, int, int i) { blur[i] = triangle(Line{spare + i, 1}); });
+      [&](int, int, int i) { spare[i] = triangle<Bsds>(Line{source + i, kStride}); });
+  sweep<kBlurHalo, kBlurHalo>(
+      [&](int, int, int i) { blur[i] = triangle<Bsds>(Line{spare + i, 1}); });
   if (!Bsds)
     sweep<1, 1>([&](int x, int y, int i) {
       ridge[i] = inside(x, y) ? thin_ridge(input[i], Plane{blur + i}) : 0;

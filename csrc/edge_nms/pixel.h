@@ -13,10 +13,11 @@ namespace edgekit {
 // How far around a tile the blur is needed, what it is made from, and the input.
 constexpr int kBlurHalo = 2, kSourceHalo = kBlurHalo + 4, kInputHalo = kSourceHalo + 1;
 
-// The triangle of radius 4, on a function of one offset.
-template <class Line>
+// The triangle of radius 4, on a function of one offset. It blurs lines 5 pixels apart into a flat
+// field, which has no normal, so the default protocol raises its peak a little.
+template <bool Bsds, class Line>
 EDGEKIT_INLINE auto triangle(const Line& at) {
-  return 0.2f * at(0) + 0.16f * (at(-1) + at(1)) + 0.12f * (at(-2) + at(2)) +
+  return (Bsds ? 0.2f : 0.22f) * at(0) + 0.16f * (at(-1) + at(1)) + 0.12f * (at(-2) + at(2)) +
          0.08f * (at(-3) + at(3)) + 0.04f * (at(-4) + at(4));
 }
 

@@ -40,13 +40,15 @@ __attribute__((noinline)) void depthwise(const Launch& p, int64_t row, int x, in
   const int wide = 2 * p.channels, padded = p.width + 2 * kReach, y = row % p.height;
   const int top = larger(kReach - y, 0), rows = smaller(kTaps, p.height + kReach - y) - top;
   const ptrdiff_t row_stride = ptrdiff_t(padded) * wide;
+  constexpr int kMost = 8;
+  const int step = ceil_div(count, ceil_div(count, kMost));
   for (int c = 0; c < wide; c += kLanes) {
     const ptrdiff_t panel = c / kPanel, lane = c % kPanel;
     const float* in =
         p.expanded_in + (row - kReach + top) * row_stride + (panel * padded + x) * kPanel + lane;
     const float* taps = p.depthwise + (panel * kTaps + top) * kTaps * kPanel + lane;
-    for (int i = 0; i < count; i += 8)
-      with_constant<8>(smaller(8, count - i), [&](auto pixels) EDGEKIT_LAMBDA {
+    for (int i = 0; i < count; i += step)
+      with_constant<kMost>(smaller(step, count - i), [&](auto pixels) EDGEKIT_LAMBDA {
         depthwise_tile<pixels.value>(in + i * kPanel, row_stride, rows, taps, out + i * wide + c,
                                      wide);
       });
@@ -109,9 +111,7 @@ void meta_block(const MetaBlockParams& params, int threads) {
   const int widest = larger(2 * params.channels, params.hidden);
   for (int i = 0; i <= params.blocks; ++i) {
     const Launch p = meta_launch<float>(params, i);
-    parallel_for((total + kPixels - 1) / kPixels, threads, [&](int64_t task) {
-      const int64_t start = task * kPixels;
-      const int pixels = int(smaller<int64_t>(kPixels, total - start));
+    parallel_runs(total, threads, [&](int64_t start, int pixels) {
       auto* normed = static_cast<float*>(scratch(sizeof(float) * kPixels * (p.channels + widest)));
       if (p.pw2) finish_block(p, start, pixels, normed, normed + kPixels * p.channels);
       if (p.pw1) start_block(p, p.pw2 ? p.output : p.residual, start, pixels, normed);

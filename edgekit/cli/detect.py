@@ -1,7 +1,7 @@
 """`edgekit detect`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -9,6 +9,7 @@ from edgekit.cli import options
 from edgekit.cli.console import complain, printable
 
 
+@options.shared(*options.ALL)
 def detect(
     inputs: Annotated[list[Path], Argument(help="Images, videos and folders of them.")],
     output: Annotated[
@@ -24,22 +25,9 @@ def detect(
     skip_existing: Annotated[
         bool, Option("--skip-existing", help="Leave finished outputs.")
     ] = False,
-    weights: options.Weights = None,
-    thin: options.Thin = False,
-    scales: options.Scales = None,
-    precision: options.Precision = None,
-    normalization: options.Normalization = None,
-    recipe: options.Recipe = None,
-    bins: options.Bins = None,
-    textons: options.Textons = None,
-    radii: options.Radii = None,
-    orientations: options.Orientations = None,
-    colors: options.Colors = None,
-    separate_rgb: options.SeparateRgb = False,
-    device: options.Device = None,
+    **settings: Any,
 ) -> None:
     """Write the edge maps of images, videos and folders."""
-    arguments = dict(locals())
     from edgekit.batch.jobs import make_folder, plan, share
     from edgekit.batch.render import Style
     from edgekit.batch.run import run_jobs
@@ -49,7 +37,7 @@ def detect(
     style = Style(format, invert, threshold, overlay)
     jobs = share(plan(inputs, output, style.suffix))
     due = [job for job in jobs if not (skip_existing and job.target.exists())]
-    run, failures = options.make_detector(detector, arguments), 0
+    run, failures = options.make_detector(detector, settings), 0
     if any(job.target != output for job in due):
         make_folder(output)
     for problem in run_jobs(due, run, style):

@@ -1,7 +1,7 @@
 """`edgekit eval`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from edgekit.cli import options
 from edgekit.cli.console import printable
 
 
+@options.shared(*options.ALL)
 def evaluate(
     predictions: Annotated[
         Path, Argument(help="A folder of maps; with --detector, images or a dataset.")
@@ -36,26 +37,13 @@ def evaluate(
         Option(help="Another report's folder, to plot beside this one. Repeatable."),
     ] = None,
     detector: Annotated[options.Name | None, Option(help="Run this detector and score it.")] = None,
-    weights: options.Weights = None,
-    thin: options.Thin = False,
-    scales: options.Scales = None,
-    precision: options.Precision = None,
-    normalization: options.Normalization = None,
-    recipe: options.Recipe = None,
-    bins: options.Bins = None,
-    textons: options.Textons = None,
-    radii: options.Radii = None,
-    orientations: options.Orientations = None,
-    colors: options.Colors = None,
-    separate_rgb: options.SeparateRgb = False,
-    device: options.Device = None,
+    **settings: Any,
 ) -> None:
     """Score edge maps, or a detector, as the BSDS benchmark does."""
-    arguments = dict(locals())
     from edgekit.scoring import report
 
-    if not detector and (strays := options.given_options(arguments)):
-        raise ValueError(f"--{next(iter(strays))} needs --detector")
+    if not detector and (strays := options.given(settings)):
+        raise ValueError(f"{options.flag(next(iter(strays)))} needs --detector")
     if compare and not output:
         raise ValueError("--compare needs --output, the folder for the plot")
     others = {str(folder): report.read_curve(folder) for folder in compare or []}
@@ -64,10 +52,10 @@ def evaluate(
     score = edgekit.evaluate(
         predictions,
         truth,
-        nms=(detector in ("nbed", "sobel") and not thin) if nms is None else nms,
+        nms=(detector in ("nbed", "sobel") and not settings["thin"]) if nms is None else nms,
         tolerance=tolerance,
         thresholds=thresholds,
-        detector=options.make_detector(detector, arguments) if detector else None,
+        detector=options.make_detector(detector, settings) if detector else None,
         split=split,
         progress=True,
     )

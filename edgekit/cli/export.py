@@ -1,7 +1,7 @@
 """`edgekit export`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,11 +10,12 @@ from edgekit.cli import options
 from edgekit.cli.console import printable
 
 
+@options.shared("normalization")
 def export(
     weights: Annotated[str, Option(help="fast, accurate or a file.")] = "fast",
     output: Annotated[Path, Option("--output", "-o")] = Path("model.onnx"),
-    normalization: options.Normalization = None,
+    **settings: Any,
 ) -> None:
     """Write NBED as ONNX, with free batch, height and width."""
-    edgekit.export(weights, output, normalization=normalization)
+    edgekit.export(weights, output, **settings)
     print(f"Wrote {printable(output)}")

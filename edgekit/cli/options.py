@@ -1,5 +1,6 @@
 """The detector options that several commands share. They have the Python functions' names."""
 
+import inspect
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
@@ -9,6 +10,8 @@ from typer import Option
 
 import edgekit
 
+Command = Callable[..., None]
+
 
 class Name(StrEnum):
     nbed = "nbed"
@@ -17,57 +20,72 @@ class Name(StrEnum):
     sobel = "sobel"
 
 
-Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps... [default: the best present]")]
-Weights = Annotated[
-    str | None, Option(help="nbed: fast (default), accurate or a file. pblite: a file.")
-]
-Thin = Annotated[bool, Option("--thin", help="nbed: make lines one pixel wide.")]
-Scales = Annotated[str | None, Option(help="nbed: sizes to average, such as 0.5,1,1.5.")]
-Precision = Annotated[str | None, Option(help="nbed: auto, float32, bfloat16 or float16.")]
-Normalization = Annotated[
-    str | None, Option(help="Official checkpoints: imagenet, unit or signed.")
-]
-Recipe = Annotated[str | None, Option(help="pblite: learned (default) or classic.")]
-Bins = Annotated[int | None, Option(help="classic: brightness bins. [default: 32]")]
-Textons = Annotated[int | None, Option(help="classic: textons. [default: 64]")]
-Radii = Annotated[str | None, Option(help="classic: the discs' radii. [default: 5,10,20]")]
-Orientations = Annotated[int | None, Option(help="classic: orientations. [default: 8]")]
-Colors = Annotated[
-    int | None, Option(help="classic: add the gradient of this many colour clusters.")
-]
-SeparateRgb = Annotated[
-    bool, Option("--separate-rgb", help="classic: add the gradients of R, G and B.")
-]
-
-_CLASSIC = {"bins", "textons", "radii", "orientations", "colors", "separate_rgb"}
-_TAKES = {
-    Name.nbed: {"weights", "thin", "scales", "precision", "normalization"},
-    Name.pblite: {"weights", "recipe", *_CLASSIC},
+_OPTIONS: dict[str, tuple[Any, str]] = {
+    "weights": (str, "nbed: fast (default), accurate or a file. pblite: a file."),
+    "thin": (bool, "nbed: make lines one pixel wide."),
+    "scales": (str, "nbed: sizes to average, such as 0.5,1,1.5."),
+    "precision": (str, "nbed: auto (default), float32, bfloat16 or float16."),
+    "normalization": (str, "Official checkpoints: imagenet (default), unit or signed."),
+    "recipe": (str, "pblite: learned (default) or classic."),
+    "bins": (int, "classic: brightness bins. [default: 32]"),
+    "textons": (int, "classic: textons. [default: 64]"),
+    "radii": (str, "classic: the discs' radii. [default: 5,10,20]"),
+    "orientations": (int, "classic: orientations. [default: 8]"),
+    "colors": (int, "classic: add the gradient of this many colour clusters."),
+    "separate_rgb": (bool, "classic: add the gradients of R, G and B."),
+    "device": (str, "cpu, cuda, cuda:1, mps... [default: the best present]"),
+}
+ALL = tuple(_OPTIONS)
+CLASSIC = ("bins", "textons", "radii", "orientations", "colors", "separate_rgb")
+_ACCEPTED = {
+    Name.nbed: ("weights", "thin", "scales", "precision", "normalization"),
+    Name.pblite: ("weights", "recipe", *CLASSIC),
 }
 
 
-def given_options(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The detector options among a command's arguments that the user set, as Python takes them."""
-    known = {"device"}.union(*_TAKES.values())
-    given = {k: v for k, v in arguments.items() if k in known and v is not None and v is not False}
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def shared(*names: str) -> Callable[[Command], Command]:
+    """Give a command these options, which it receives in its `**` parameter."""
+
+    def parameter(name: str) -> inspect.Parameter:
+        kind, text = _OPTIONS[name]
+        annotation: Any = Annotated[kind | None, Option(flag(name), help=text)]
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+    def decorate(command: Any) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        command.__signature__ = inspect.Signature([*own, *map(parameter, names)])
+        return command
+
+    return decorate
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user set, as Python takes them."""
+    values = {name: value for name, value in values.items() if value is not None}
     for name, kind in (("scales", float), ("radii", int)):
-        if name in given:
+        if name in values:
             try:
-                given[name] = tuple(kind(part) for part in given[name].split(","))
+                values[name] = tuple(kind(part) for part in values[name].split(","))
             except ValueError:
                 raise ValueError(
-                    f"expected --{name} as numbers with commas, got {given[name]!r}"
+                    f"expected --{name} as numbers with commas, got {values[name]!r}"
                 ) from None
-    return given
+    return values
 
 
-def make_detector(name: Name, arguments: dict[str, Any]) -> Callable[[Any], Any]:
+def make_detector(name: Name, values: dict[str, Any]) -> Callable[[Any], Any]:
     """The detector with its options bound. A mistake in them stops here, before any work."""
     import numpy as np
 
-    options = given_options(arguments)
-    if strays := sorted(options.keys() - _TAKES.get(name, set()) - {"device"}):
-        raise ValueError(f"{name} has no option --{strays[0].replace('_', '-')}")
-    detector = partial(getattr(edgekit, name), **options)
+    values = given(values)
+    if strays := sorted(values.keys() - {"device", *_ACCEPTED.get(name, ())}):
+        raise ValueError(f"{name} has no option {flag(strays[0])}")
+    detector = partial(getattr(edgekit, name), **values)
     detector(np.zeros((1, 1), np.uint8))
     return detector

@@ -1,7 +1,7 @@
 """`edgekit stages`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,19 +10,14 @@ from edgekit.cli import options
 from edgekit.cli.console import printable
 
 
+@options.shared(*options.CLASSIC, "device")
 def stages(
     image: Path,
     output: Annotated[Path, Option("--output", "-o")] = Path("edgekit-stages.png"),
-    bins: options.Bins = None,
-    textons: options.Textons = None,
-    radii: options.Radii = None,
-    orientations: options.Orientations = None,
-    colors: options.Colors = None,
-    separate_rgb: options.SeparateRgb = False,
-    device: options.Device = None,
+    **settings: Any,
 ) -> None:
     """Draw each step of classic pb-lite on one sheet."""
-    given = options.given_options(locals())
+    given = options.given(settings)
     from edgekit.files import protect
     from edgekit.images import read_image
     from edgekit.pictures import save_sheet, stage_panels

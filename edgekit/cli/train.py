@@ -1,7 +1,8 @@
 """`edgekit train`"""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +11,7 @@ from edgekit.cli import options
 from edgekit.cli.console import printable
 
 
+@options.shared("device")
 def train(
     data: Annotated[
         Path | None, Argument(help="A dataset's root, a list file or a folder of images.")
@@ -39,12 +41,18 @@ def train(
     minutes: Annotated[float | None, Option(help="The budget in minutes.")] = None,
     batch: Annotated[int | None, Option(help="Windows a step, over all processes.")] = None,
     rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
+    label_offset: Annotated[
+        float | None, Option(help="0.5 if labels mark the pixel before a step.")
+    ] = None,
     seed: int | None = None,
     mixed_precision: Annotated[
         bool | None, Option(help="bfloat16. [default: on GPUs that have it]")
     ] = None,
     workers: Annotated[int | None, Option(help="Processes that prepare batches.")] = None,
-    device: options.Device = None,
+    **settings: Any,
 ) -> None:
     """Fine-tune or train a detector. Also runs under torchrun."""
-    print(f"Wrote {printable(edgekit.train(**locals()))}")
+    arguments = {name: value for name, value in locals().items() if name != "settings"}
+    path = edgekit.train(**arguments, **settings)
+    if os.environ.get("RANK", "0") == "0":
+        print(f"Wrote {printable(path)}")

@@ -38,6 +38,9 @@ class Config:
     normalization: str = "imagenet"
     #: The image is padded to a multiple of this.
     multiple: int = 1
+    #: Outside training it is first mirrored this far, so that the convolutions' zero padding, which
+    #: looks like an edge, lies outside the map.
+    margin: int = 0
     #: How strongly the flanks of a line are dimmed; see `sharpen`.
     sharpness: int = 0
 
@@ -64,6 +67,7 @@ CONFIGS: dict[str, Config] = {
         decoder="light",
         decoder_widths=(8, 16, 32, 48),
         multiple=16,
+        margin=7,
         sharpness=2,
     ),
     "accurate": Config(
@@ -77,6 +81,7 @@ CONFIGS: dict[str, Config] = {
         decoder="light",
         decoder_widths=(16, 24, 48, 64),
         multiple=16,
+        margin=7,
         sharpness=2,
     ),
     "paper": _PAPER,

@@ -18,14 +18,15 @@ from edgekit.network.sharpen import sharpen
 SMALLEST_SIDE = 16
 
 
-def _padded(images: Tensor, multiple: int) -> Tensor:
+def _padded(images: Tensor, multiple: int, margin: int) -> Tensor:
     sides: Any = images.shape[:1:-1]
-    if torch.compiler.is_exporting() or min(sides) < SMALLEST_SIDE:
-        right, bottom = (torch.sym_max(SMALLEST_SIDE - side, 0) for side in sides)
-        images = F.pad(images, (0, right, 0, bottom), mode="replicate")  # type: ignore[arg-type]
+    smallest = SMALLEST_SIDE + margin
+    if torch.compiler.is_exporting() or min(sides) < smallest:
+        short: Any = [torch.sym_max(smallest - side, 0) for side in sides]
+        images = F.pad(images, (0, short[0], 0, short[1]), mode="replicate")
     # Repeating the last row would draw streaks, which look like edges.
-    right, bottom = (-side % multiple for side in images.shape[:1:-1])
-    return F.pad(images, (0, right, 0, bottom), mode="reflect")  # type: ignore[arg-type]
+    right, bottom = (margin + -(side + 2 * margin) % multiple for side in images.shape[:1:-1])
+    return F.pad(images, (margin, right, margin, bottom), mode="reflect")
 
 
 class NBED(nn.Module):
@@ -79,11 +80,12 @@ class NBED(nn.Module):
 
     def logits(self, images: Tensor) -> Tensor:
         height, width = images.shape[-2:]
-        images = _padded(images, self.config.multiple)
+        margin = 0 if self.training else self.config.margin
+        images = _padded(images, self.config.multiple, margin)
         logits = self.head(self.decoder(self.encode(images)))
         if self.config.encoder == "semantic":
             logits = resize(logits, images)
-        return logits[..., :height, :width]
+        return logits.narrow(2, margin, height).narrow(3, margin, width)
 
     def forward(self, images: Tensor) -> Tensor:
         return sharpen(self.logits(images).to(images.dtype).sigmoid(), self.config.sharpness)

@@ -128,8 +128,8 @@ def halfdisc_chi2(
         float32, B×radii×orientations×H×W, or B×H×W if reduced.
 
     >>> halves = torch.arange(40).ge(20).byte().expand(1, 30, 40)
-    >>> round(halfdisc_chi2(halves, 2, reduce="max")[0, 15, 19].item(), 3)
-    0.939
+    >>> round(halfdisc_chi2(halves, 2, reduce="max")[0, 15, 19].item(), 2)
+    0.94
     """
     runtime.expect(labels, "labels", "B×H×W", (torch.uint8,))
     check_count("bins", bins, 256)

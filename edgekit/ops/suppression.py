@@ -21,13 +21,13 @@ def _plane(padded: Tensor, halo: int) -> Plane:
     return lambda dx, dy: padded.narrow(1, halo + dy, height).narrow(2, halo + dx, width)
 
 
-def _triangle(edges: Tensor, radius: int, halo: int) -> Tensor:
+def _triangle(edges: Tensor, radius: int, halo: int, peak: float = 0) -> Tensor:
     """The smoothed map, and `halo` more pixels of its reflection on each side."""
     for axis in (1, 2):
         size, reach = edges.shape[axis], radius + halo
         index = torch.arange(-reach, size + reach, device=edges.device) % (2 * size)
         padded = edges.index_select(axis, torch.minimum(index, 2 * size - 1 - index))
-        edges = padded.narrow(axis, radius, size + 2 * halo) / (radius + 1)
+        edges = padded.narrow(axis, radius, size + 2 * halo) * (1 / (radius + 1) + peak)
         for d in range(1, radius + 1):
             before, after = (padded.narrow(axis, radius + s, size + 2 * halo) for s in (-d, d))
             edges = edges.add(before + after, alpha=(radius + 1 - d) / (radius + 1) ** 2)
@@ -58,7 +58,7 @@ def _bsds(edges: Tensor) -> Tensor:
 
 
 def _thin(edges: Tensor) -> Tensor:
-    blur = _plane(_triangle(edges.detach(), 4, 2), 2)
+    blur = _plane(_triangle(edges.detach(), 4, 2, peak=0.02), 2)
     centre = blur(0, 0)
     value = edges.detach() + 0.4 * centre + 0.05 * (blur(1, 0) + blur(0, 1))
     ridge = _plane(F.pad(value, (1, 1, 1, 1)), 1)

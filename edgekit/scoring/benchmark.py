@@ -21,8 +21,6 @@ from edgekit.progress import track
 from edgekit.scoring.matching import count_matches, thin
 from edgekit.scoring.score import Score
 
-#: Thinning takes up to about a third from a thin line, all at corners, and half from a double one.
-_THICK = 0.6
 _MOST_TOLERANCE = 0.1
 
 Detector = Callable[[Any], MapLike]
@@ -135,13 +133,10 @@ def _count(
     prepared: tuple[np.ndarray, MapLike, float], thresholds: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, float, int]:
     prediction, truth, crispness = prepared
-    people, thinned = [], 0
-    for label in read_labels(truth):
-        mask = label > label.max() / 2
-        skeleton = thin(mask)
-        thick = bool(skeleton.sum() < _THICK * mask.sum())
-        people.append(skeleton if thick else mask)
-        thinned += thick
+    masks = [label > label.max() / 2 for label in read_labels(truth)]
+    # A thin prediction cannot match a thick label one to one. A thin label stays as it is.
+    people = [thin(mask) for mask in masks]
+    thinned = sum(not np.array_equal(*pair) for pair in zip(masks, people, strict=True))
     radius = tolerance * math.hypot(*prediction.shape)
     return count_matches(prediction, people, thresholds, radius), crispness, thinned
 

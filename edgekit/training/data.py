@@ -32,6 +32,10 @@ class Example:
     labels: list[Path] = field(default_factory=list)
     taught: Path | None = None
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.image, *self.labels]
+
 
 @lru_cache(maxsize=4)
 def _shuffled(seed: int, epoch: int, size: int) -> np.ndarray:

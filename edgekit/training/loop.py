@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 from edgekit.classical.learned import LearnedPb
+from edgekit.files import digest
 from edgekit.network.model import NBED
 from edgekit.progress import progress_bar
 from edgekit.training import losses
@@ -62,7 +63,8 @@ class Run:
         #: What must be the same for a checkpoint to be this run's.
         self.identity = {
             **asdict(self.recipe),
-            "images": [example.image.name for example in windows.examples],
+            "data": digest(*(file for example in windows.examples for file in example.files)),
+            "teacher": next((e.taught.parent.name for e in windows.examples if e.taught), None),
         }
         if self.checkpoint.exists():
             self._resume()
@@ -90,6 +92,7 @@ class Run:
         if self.ranks.first:
             contents = {
                 "identity": self.identity,
+                "config": asdict(self.model.config) if isinstance(self.model, NBED) else None,
                 "model": state,
                 "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
                 "step": self.step,

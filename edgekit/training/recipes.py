@@ -88,7 +88,7 @@ PRESETS: dict[str, Recipe] = {
     "finetune": Recipe(
         "fast", replace(_VARIED, degrade=False, synthetic=0.0), "fast", rate=1e-3, steps=1000
     ),
-    "fast": Recipe("fast", _VARIED, rate=4e-3, batch=12, steps=15_000, label_offset=_BSDS_OFFSET),
+    "fast": Recipe("fast", _VARIED, rate=4e-3, batch=12, steps=11_500, label_offset=_BSDS_OFFSET),
     "accurate": Recipe(
         "accurate",
         replace(_VARIED, window=(256, 256), turned=0.3),

@@ -1,6 +1,5 @@
 """Labelling images with a teacher's maps, once, for distillation."""
 
-import hashlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edgekit.files import PathLike, atomic
+from edgekit.files import PathLike, atomic, digest
 from edgekit.inputs import detect
 from edgekit.network import predict, store
 from edgekit.network.fusion import fuse
@@ -18,17 +17,12 @@ from edgekit.training.losses import graded_target
 from edgekit.training.ranks import Ranks
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
-
-
 def teach(examples: list[Example], teacher: PathLike, folder: Path, ranks: Ranks) -> None:
     """Give each example the teacher's map. Maps are kept in `folder` by content, and reused."""
-    folder /= _digest(store.locate(teacher))
+    folder /= digest(store.locate(teacher))
     mine = examples[ranks.rank :: ranks.count]
     for example in examples:
-        example.taught = folder / f"{_digest(example.image)}.npy"
+        example.taught = folder / f"{digest(example.image)}.npy"
     due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
     if due:
         model = store.load(teacher).to(ranks.device)

@@ -75,3 +75,10 @@ def test_lines_reach_and_follow_the_border(device, row):
 
 def test_a_flat_map_has_no_lines(device):
     assert not thinned(np.full((20, 30), 0.4), device).any()
+
+
+@pytest.mark.parametrize("period", range(3, 11))
+def test_parallel_lines_stay_at_any_spacing(period):
+    edges = np.zeros((30, 60), np.float32)
+    edges[:, 1::period] = 1
+    np.testing.assert_array_equal(thinned(edges), edges)
