@@ -52,11 +52,12 @@ function(add_instruction_set name lanes)
     csrc/attention/cpu.cpp
     csrc/combine/cpu.cpp
     csrc/conv/cpu.cpp
-    csrc/conv_norm/cpu.cpp
     csrc/edge_nms/cpu.cpp
     csrc/halfdisc/cpu.cpp
     csrc/meta_block/cpu.cpp
-    csrc/nearest/cpu.cpp)
+    csrc/nearest/cpu.cpp
+    csrc/pixelwise/cpu.cpp
+    csrc/winograd/cpu.cpp)
   target_compile_definitions(${name} PRIVATE EDGEKIT_ISA=${name} EDGEKIT_LANES=${lanes})
   target_compile_options(${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
   target_link_libraries(_edgekit PRIVATE ${name})

@@ -73,14 +73,14 @@ void bind_conv(const Target& target, Address input, Address weights, Address bia
       &CpuKernels::conv);
 }
 
-void bind_conv_norm(const Target& target, Address fine, Address coarse, Address weights,
-                    Address output, Address sums, Ints<4> shape, Ints<3> coarse_shape,
-                    int outputs) {
+void bind_winograd(const Target& target, Address fine, Address coarse, Address weights,
+                   Address bias, Address output, Address sums, Ints<4> shape, Ints<3> coarse_shape,
+                   int outputs) {
   run(target,
-      ConvNormParams{at<float>(fine), at<float>(coarse), at<float>(weights), at<float>(output),
-                     at<double>(sums), shape[0], shape[1], shape[2], shape[3], coarse_shape[0],
-                     coarse_shape[1], coarse_shape[2], outputs},
-      &CpuKernels::conv_norm);
+      WinogradParams{at<float>(fine), at<float>(coarse), at<float>(weights), at<float>(bias),
+                     at<float>(output), at<double>(sums), shape[0], shape[1], shape[2], shape[3],
+                     coarse_shape[0], coarse_shape[1], coarse_shape[2], outputs},
+      &CpuKernels::winograd);
 }
 
 void bind_edge_nms(const Target& target, Address input, Address output, Ints<3> shape, bool bsds) {
@@ -127,6 +127,39 @@ void bind_nearest(const Target& target, Address points, Address centres, Address
       &CpuKernels::nearest);
 }
 
+void bind_prepare(const Target& target, Address pixels, Address rows, Address columns,
+                  Address output, std::array<int64_t, 4> strides, Ints<3> shape, bool bytes,
+                  std::array<float, 3> scale, std::array<float, 3> shift) {
+  run(target,
+      PrepareParams{at<void>(pixels),
+                    at<int>(rows),
+                    at<int>(columns),
+                    at<float>(output),
+                    {strides[0], strides[1], strides[2], strides[3]},
+                    shape[0],
+                    shape[1],
+                    shape[2],
+                    bytes,
+                    {scale[0], scale[1], scale[2]},
+                    {shift[0], shift[1], shift[2]}},
+      &CpuKernels::prepare);
+}
+
+void bind_channel_norm(const Target& target, Address input, Address gain, Address output,
+                       int64_t count, int channels) {
+  run(target,
+      ChannelNormParams{at<float>(input), at<float>(gain), at<float>(output), count, channels},
+      &CpuKernels::channel_norm);
+}
+
+void bind_sharpen(const Target& target, Address logits, Address output,
+                  std::array<int64_t, 2> strides, Ints<3> shape, int power) {
+  run(target,
+      SharpenParams{at<float>(logits), at<float>(output), strides[0], strides[1], shape[0],
+                    shape[1], shape[2], power},
+      &CpuKernels::sharpen);
+}
+
 void bind_count_matches(Address levels, Address truths, Address counts, Ints<3> shape,
                         int thresholds, double radius) {
   count_matches({at<uint16_t>(levels), at<uint8_t>(truths), at<int64_t>(counts), shape[0], shape[1],
@@ -159,11 +192,14 @@ PYBIND11_MODULE(_edgekit, module) {
   module.def("attention", bind_attention, released);
   module.def("combine", bind_combine, released);
   module.def("conv", bind_conv, released);
-  module.def("conv_norm", bind_conv_norm, released);
+  module.def("winograd", bind_winograd, released);
   module.def("edge_nms", bind_edge_nms, released);
   module.def("halfdisc", bind_halfdisc, released);
   module.def("meta_block", bind_meta_block, released);
   module.def("nearest", bind_nearest, released);
+  module.def("prepare", bind_prepare, released);
+  module.def("channel_norm", bind_channel_norm, released);
+  module.def("sharpen", bind_sharpen, released);
   module.def("count_matches", bind_count_matches, released);
   module.def("match", bind_match, released);
   module.def("thin", bind_thin, released);

@@ -89,7 +89,7 @@ def test_fine_tuning_learns_another_task(tmp_path):
     rng, (y, x) = np.random.default_rng(0), np.mgrid[:96, :96]
     for split, number in [("train", n) for n in range(12)] + [("val", n) for n in range(4)]:
         image = np.full((96, 96, 3), 110, np.uint8)
-        for colour in [(40, 220, 60), (20, 20, 160), (250, 250, 250)] + [(220, 40, 40)]:
+        for colour in [(40, 220, 60), (20, 20, 160), (250, 250, 250), (220, 40, 40)]:
             disc = np.hypot(x - rng.uniform(10, 86), y - rng.uniform(10, 86)) < rng.uniform(12, 22)
             image[disc] = colour
         label = (disc != np.roll(disc, -1, 0)) | (disc != np.roll(disc, -1, 1))

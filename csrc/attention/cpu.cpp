@@ -11,19 +11,6 @@
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
-// For x ≤ 0, to about 2e-7: 2ⁿ times a Taylor series of what is left. It stops short of denormals.
-template <class V>
-EDGEKIT_INLINE V exponential(V x) {
-  using Ints = Vector<int32_t, kLanesOf<V>>;
-  x = larger(x, -60.0f - V{});
-  const Ints n = __builtin_convertvector(x * 1.44269504f - 0.5f, Ints);
-  const V whole = __builtin_convertvector(n, V),
-          r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
-  const V series =
-      1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f + r * (1 / 720.f))))));
-  return V(Ints(series) + n * (1 << 23));
-}
-
 // By Abramowitz and Stegun's formula 7.1.26 for the error function, good to 1.5e-7.
 template <class V>
 EDGEKIT_INLINE V gelu(V x) {

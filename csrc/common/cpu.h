@@ -8,23 +8,26 @@
 #include "attention/params.h"
 #include "combine/params.h"
 #include "conv/params.h"
-#include "conv_norm/params.h"
 #include "edge_nms/params.h"
 #include "halfdisc/params.h"
 #include "meta_block/params.h"
 #include "nearest/params.h"
+#include "pixelwise/params.h"
+#include "winograd/params.h"
 
 namespace edgekit {
 
+#define EDGEKIT_CPU_KERNELS(X)                                                             \
+  X(attention, AttentionParams)                                                            \
+  X(channel_norm, ChannelNormParams)                                                       \
+  X(combine, CombineParams) X(conv, ConvParams) X(edge_nms, EdgeNmsParams)                 \
+      X(halfdisc, HalfdiscParams) X(meta_block, MetaBlockParams) X(nearest, NearestParams) \
+          X(prepare, PrepareParams) X(sharpen, SharpenParams) X(winograd, WinogradParams)
+
 struct CpuKernels {
-  void (*attention)(const AttentionParams&, int threads);
-  void (*combine)(const CombineParams&, int threads);
-  void (*conv)(const ConvParams&, int threads);
-  void (*conv_norm)(const ConvNormParams&, int threads);
-  void (*edge_nms)(const EdgeNmsParams&, int threads);
-  void (*halfdisc)(const HalfdiscParams&, int threads);
-  void (*meta_block)(const MetaBlockParams&, int threads);
-  void (*nearest)(const NearestParams&, int threads);
+#define EDGEKIT_FIELD(name, Params) void (*name)(const Params&, int threads);
+  EDGEKIT_CPU_KERNELS(EDGEKIT_FIELD)
+#undef EDGEKIT_FIELD
 };
 
 // The instruction sets that both this build and this processor have, the best first.

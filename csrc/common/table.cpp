@@ -2,16 +2,10 @@
 
 namespace edgekit::EDGEKIT_ISA {
 
-void attention(const AttentionParams&, int);
-void combine(const CombineParams&, int);
-void conv(const ConvParams&, int);
-void conv_norm(const ConvNormParams&, int);
-void edge_nms(const EdgeNmsParams&, int);
-void halfdisc(const HalfdiscParams&, int);
-void meta_block(const MetaBlockParams&, int);
-void nearest(const NearestParams&, int);
+#define EDGEKIT_DECLARE(name, Params) void name(const Params&, int threads);
+EDGEKIT_CPU_KERNELS(EDGEKIT_DECLARE)
 
-extern const CpuKernels kKernels{attention, combine,  conv,       conv_norm,
-                                 edge_nms,  halfdisc, meta_block, nearest};
+#define EDGEKIT_ENTRY(name, Params) name,
+extern const CpuKernels kKernels{EDGEKIT_CPU_KERNELS(EDGEKIT_ENTRY)};
 
 }  // namespace edgekit::EDGEKIT_ISA

@@ -41,7 +41,7 @@ class Config:
     #: Outside training it is first mirrored this far, so that the convolutions' zero padding, which
     #: looks like an edge, lies outside the map.
     margin: int = 0
-    #: How strongly the flanks of a line are dimmed; see `sharpen`.
+    #: How strongly the flanks of a line are dimmed; see `ops.pixelwise.sharpen`.
     sharpness: int = 0
 
     @classmethod

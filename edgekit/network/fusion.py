@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from edgekit.network.backbone import FrozenViT
-from edgekit.network.blocks import HEAD_WIDTH, Conv, MetaBlock, SepConv, Stage
+from edgekit.network.blocks import HEAD_WIDTH, ChannelNorm, Conv, MetaBlock, SepConv, Stage
 from edgekit.network.decoders import PaperNode
 from edgekit.network.model import NBED
-from edgekit.ops import BlockWeights, MetaWeights, attention, conv_norm, meta_block
+from edgekit.ops import BlockWeights, MetaWeights, attention, meta_block, pixelwise, winograd
 from edgekit.ops.attention import AttentionWeights
 from edgekit.ops.conv import conv, pack
 
@@ -26,13 +26,33 @@ class FusedConv(nn.Module):
         self.weight = folded.weight.detach().to(dtype, memory_format=torch.channels_last)
         self.bias, self.packed = folded.bias.detach().to(dtype), pack(self.weight)
         self.settings = folded.stride[0], folded.padding[0], layer.relu
+        # Below 16 channels Winograd's transforms cost more than they save.
+        wide = (
+            self.weight.shape[1] >= 16
+            and self.weight.shape[2] == 3
+            and self.settings == (1, 1, True)
+        )
+        self.spectra = winograd.pack(self.weight) if wide else None
 
     def forward(self, x: Tensor, coarse: Tensor | None = None) -> Tensor:
         x = x.to(self.weight.dtype).permute(0, 2, 3, 1)
+        if self.spectra is not None and coarse is None:
+            return winograd.winograd(x, None, self.weight, self.bias, self.spectra).permute(
+                0, 3, 1, 2
+            )
         coarse = None if coarse is None else coarse.permute(0, 2, 3, 1)
         return conv(x, self.weight, self.bias, coarse, self.packed, *self.settings).permute(
             0, 3, 1, 2
         )
+
+
+class FusedNorm(nn.Module):
+    def __init__(self, norm: ChannelNorm, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.gain = norm.weight.detach().to(dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return pixelwise.channel_norm(x.permute(0, 2, 3, 1), self.gain).permute(0, 3, 1, 2)
 
 
 class FusedBlocks(nn.Module):
@@ -97,15 +117,13 @@ class FusedNode(nn.Module):
     def __init__(self, node: PaperNode, dtype: torch.dtype) -> None:
         super().__init__()
         weights = [parameter.detach().to(dtype) for parameter in node.parameters()]
-        self.rounds = [(weight, conv_norm.pack(weight)) for weight in weights]
+        self.rounds = [(weight, None, winograd.pack(weight)) for weight in weights]
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         x, other = (
             level.to(self.rounds[0][0].dtype).permute(0, 2, 3, 1) for level in (fine, coarse)
         )
-        x = conv_norm.conv_norm(
-            conv_norm.conv_norm(x, other, *self.rounds[0]), None, *self.rounds[1]
-        )
+        x = winograd.winograd(winograd.winograd(x, other, *self.rounds[0]), None, *self.rounds[1])
         return x.permute(0, 3, 1, 2).to(fine.dtype)
 
 
@@ -113,6 +131,8 @@ def _fused(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Modul
     """`wide_dtype` is for the attention blocks and the paper's decoder, `dtype` for the rest."""
     if isinstance(module, Conv):
         return FusedConv(module, dtype)
+    if isinstance(module, ChannelNorm):
+        return FusedNorm(module, dtype)
     if isinstance(module, PaperNode):
         return FusedNode(module, wide_dtype)
     if isinstance(module, Stage):
@@ -140,5 +160,7 @@ def fuse(model: NBED, dtype: torch.dtype = torch.float32) -> NBED:
     `dtype` applies only to the widest layers, which torch then runs; the rest stay in float32.
     """
     model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
-    _fused(model, torch.float32 if model.mean.is_cpu else dtype, dtype)
+    on_cpu = next(model.parameters()).is_cpu
+    _fused(model, torch.float32 if on_cpu else dtype, dtype)
+    model.prepare, model.sharpen = pixelwise.prepare, pixelwise.sharpen
     return model

@@ -1,9 +1,8 @@
 """NBED: a location encoder and a semantic encoder, a decoder that joins them, and a head."""
 
-from typing import Any
+from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from edgekit.network.backbone import FrozenViT
@@ -12,21 +11,7 @@ from edgekit.network.config import NORMALIZATIONS, Config
 from edgekit.network.decoders import Decoder
 from edgekit.network.encoders import BackboneEncoder, LocationEncoder, SemanticEncoder, VGGEncoder
 from edgekit.network.heads import PlainHead, SideHead
-from edgekit.network.sharpen import sharpen
-
-#: The shortest side that leaves a pixel at the coarsest level.
-SMALLEST_SIDE = 16
-
-
-def _padded(images: Tensor, multiple: int, margin: int) -> Tensor:
-    sides: Any = images.shape[:1:-1]
-    smallest = SMALLEST_SIDE + margin
-    if torch.compiler.is_exporting() or min(sides) < smallest:
-        short: Any = [torch.sym_max(smallest - side, 0) for side in sides]
-        images = F.pad(images, (0, short[0], 0, short[1]), mode="replicate")
-    # Repeating the last row would draw streaks, which look like edges.
-    right, bottom = (margin + -(side + 2 * margin) % multiple for side in images.shape[:1:-1])
-    return F.pad(images, (margin, right, margin, bottom), mode="reflect")
+from edgekit.ops.pixelwise import plain_prepare, plain_sharpen
 
 
 class NBED(nn.Module):
@@ -37,16 +22,11 @@ class NBED(nn.Module):
         pretrained: Whether a frozen backbone, if there is one, gets its published weights.
     """
 
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self, config: Config, pretrained: bool = True) -> None:
         super().__init__()
         self.config = config
-        mean, deviation = NORMALIZATIONS[config.normalization]
-        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1), persistent=False)
-        self.register_buffer("deviation", torch.tensor(deviation).view(3, 1, 1), persistent=False)
-
+        self.prepare: Callable[..., Tensor] = plain_prepare
+        self.sharpen: Callable[..., Tensor] = plain_sharpen
         encoders: dict[str, LocationEncoder | SemanticEncoder | BackboneEncoder | VGGEncoder] = {}
         if config.encoder in ("bilateral", "location"):
             encoders["location"] = LocationEncoder(config)
@@ -67,25 +47,21 @@ class NBED(nn.Module):
             PlainHead(widths[0]) if config.head == "plain" else SideHead(config.head, widths)
         )
 
-    def encode(self, images: Tensor) -> list[Tensor]:
+    def encode(self, images: Tensor, margin: int = 0) -> list[Tensor]:
         """The encoders' features, from fine to coarse."""
-        images = images.contiguous(memory_format=torch.channels_last)
-        # As whole rows: broadcasting over three interleaved channels is many times slower.
-        mean, deviation = (
-            value.expand(1, 3, 1, images.shape[3]).contiguous(memory_format=torch.channels_last)
-            for value in (self.mean, self.deviation)
-        )
-        images = (images - mean) / deviation
-        return [level for encoder in self.encoders.values() for level in encoder(images)]
+        mean, deviation = NORMALIZATIONS[self.config.normalization]
+        x = self.prepare(images, mean, deviation, self.config.multiple, margin).permute(0, 3, 1, 2)
+        return [level for encoder in self.encoders.values() for level in encoder(x)]
 
     def logits(self, images: Tensor) -> Tensor:
-        height, width = images.shape[-2:]
+        if images.ndim != 4 or images.shape[1] != 3:
+            raise ValueError(f"expected images of shape B×3×H×W, got {tuple(images.shape)}")
         margin = 0 if self.training else self.config.margin
-        images = _padded(images, self.config.multiple, margin)
-        logits = self.head(self.decoder(self.encode(images)))
+        logits = self.head(self.decoder(self.encode(images, margin)))
         if self.config.encoder == "semantic":
-            logits = resize(logits, images)
-        return logits.narrow(2, margin, height).narrow(3, margin, width)
+            return resize(logits, images)
+        return logits.narrow(2, margin, images.shape[2]).narrow(3, margin, images.shape[3])
 
     def forward(self, images: Tensor) -> Tensor:
-        return sharpen(self.logits(images).to(images.dtype).sigmoid(), self.config.sharpness)
+        dtype = images.dtype if images.is_floating_point() else torch.float32
+        return self.sharpen(self.logits(images).to(dtype), self.config.sharpness)

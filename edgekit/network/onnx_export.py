@@ -34,7 +34,7 @@ def export(weights: PathLike | NBED, path: PathLike, *, normalization: str | Non
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             model,
-            (model.mean.new_zeros(2, 3, 83, 133),),
+            (next(model.parameters()).new_zeros(2, 3, 83, 133),),
             input_names=["images"],
             output_names=["edges"],
             dynamic_shapes=(free,),

@@ -34,13 +34,13 @@ class Runner:
 
     def __call__(self, pixels: Tensor) -> Tensor:
         if not (pixels.is_cuda and self.exact):
-            return self.model(to_float(pixels))[:, 0]
+            return self.model(pixels)[:, 0]
         # By default cuDNN rounds float32 operands to 10 bits.
         with _flags:
             settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
             before, settings.fp32_precision = settings.fp32_precision, "ieee"
             try:
-                return self.model(to_float(pixels))[:, 0]
+                return self.model(pixels)[:, 0]
             finally:
                 settings.fp32_precision = before
 

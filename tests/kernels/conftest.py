@@ -1,7 +1,16 @@
 import pytest
 import torch
 
-from edgekit.ops import attention, combine, conv, conv_norm, halfdisc, metablock, suppression
+from edgekit.ops import (
+    attention,
+    combine,
+    conv,
+    halfdisc,
+    metablock,
+    pixelwise,
+    suppression,
+    winograd,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -11,5 +20,5 @@ def _poisoned_outputs(monkeypatch):
     def poisoned(shape, like, dtype=torch.float32):
         return like.new_full(tuple(shape), torch.nan, dtype=dtype)
 
-    for module in (attention, combine, conv, conv_norm, halfdisc, metablock, suppression):
+    for module in (attention, combine, conv, winograd, halfdisc, metablock, pixelwise, suppression):
         monkeypatch.setattr(module, "empty", poisoned)

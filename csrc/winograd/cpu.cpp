@@ -1,12 +1,12 @@
-// output = relu(InstanceNorm(conv3x3([coarse, resized bilinearly to the size of fine; fine])))
+// output = relu(norm(conv3x3([coarse, resized bilinearly to the size of fine; fine])))
 //
-// The paper's decoder is two fifths of its arithmetic and most of its memory traffic. Winograd's
-// F(4×4, 3×3) takes a quarter of the multiplications: each 6×6 patch is transformed, 36 matrix
-// products mix the channels, and the result is transformed back into 4×4 pixels. Resizing and
-// concatenation happen as a patch is gathered, and the norm's sums as its pixels are stored.
+// The norm is InstanceNorm, or the bias that a folded BatchNorm leaves. Winograd's F(4×4, 3×3)
+// takes a quarter of the multiplications: each 6×6 patch is transformed, 36 matrix products mix the
+// channels, and the result is transformed back into 4×4 pixels. Resizing and concatenation happen
+// as a patch is gathered, and InstanceNorm's sums as its pixels are stored.
 #include "common/matmul.h"
 #include "common/threads.h"
-#include "conv_norm/params.h"
+#include "winograd/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 namespace {
@@ -54,7 +54,7 @@ struct Between {
 };
 
 // `count` pixels of row y from `left` on, with zeros outside the image.
-void gather(const ConvNormParams& p, int64_t image, int y, int left, int count, float* to) {
+void gather(const WinogradParams& p, int64_t image, int y, int left, int count, float* to) {
   const int wide = p.coarse_channels, fine = p.channels;
   const Between rows(y, p.height, p.coarse_height);
   for (int x = left; x < left + count; ++x, to += wide + fine) {
@@ -80,7 +80,8 @@ void gather(const ConvNormParams& p, int64_t image, int y, int left, int count, 
 }
 
 // Four rows of the convolution, and each channel's sum and sum of squares over them.
-void convolve_band(const ConvNormParams& p, int64_t image, int top, double* sums) {
+template <bool Biased>
+void convolve_band(const WinogradParams& p, int64_t image, int top, double* sums) {
   const int inputs = p.coarse_channels + p.channels, outputs = p.outputs,
             rows = smaller(4, p.height - top);
   // An odd number of cache lines apart, so that the 36 planes fall in different sets.
@@ -93,13 +94,19 @@ void convolve_band(const ConvNormParams& p, int64_t image, int top, double* sums
 
   for (int left = 0; left < p.width; left += 4 * kPatches) {
     const int patches = smaller(kPatches, ceil_div(p.width - left, 4));
-    for (int y = 0; y < 6; ++y)
+    // Away from the borders a lone map is read where it lies.
+    const bool in_place = !p.coarse_channels && top > 0 && top + 4 < p.height && left > 0 &&
+                          left + 4 * patches < p.width;
+    const float* source =
+        in_place ? p.fine + ((image * p.height + top - 1) * p.width + left - 1) * inputs : pixels;
+    const ptrdiff_t span = in_place ? p.width : kSpan;
+    for (int y = 0; y < 6 && !in_place; ++y)
       gather(p, image, top - 1 + y, left - 1, 4 * patches + 2, pixels + y * kSpan * inputs);
     for (int i = 0; i < patches; ++i)
       for (int c = 0; c < inputs; c += kNarrowLanes)
         both_ways<6, forward>(
             [&](int y, int x)
-                EDGEKIT_LAMBDA { return load<V>(pixels + (y * kSpan + 4 * i + x) * inputs + c); },
+                EDGEKIT_LAMBDA { return load<V>(source + (y * span + 4 * i + x) * inputs + c); },
             [&](int y, int x, V v)
                 EDGEKIT_LAMBDA { store(spectra + (6 * y + x) * in_plane + i * inputs + c, v); });
     for (int k = 0; k < 36; ++k)
@@ -110,6 +117,7 @@ void convolve_band(const ConvNormParams& p, int64_t image, int top, double* sums
     const ptrdiff_t row_stride = ptrdiff_t(p.width) * outputs;
     for (int c = 0; c < outputs; c += kNarrowLanes) {
       V total{}, squares{};
+      const V bias = Biased ? load<V>(p.bias + c) : V{};
       for (int i = 0; i < patches; ++i) {
         const int columns = p.width - left - 4 * i;
         float* to = p.output + (image * p.height + top) * row_stride +
@@ -120,8 +128,8 @@ void convolve_band(const ConvNormParams& p, int64_t image, int top, double* sums
             },
             [&](int y, int x, V v) EDGEKIT_LAMBDA {
               if (y >= rows || x >= columns) return;
-              store(to + y * row_stride + x * outputs, v);
-              total += v, squares += v * v;
+              store(to + y * row_stride + x * outputs, Biased ? relu(v + bias) : v);
+              if (!Biased) total += v, squares += v * v;
             });
       }
       for (int j = 0; j < kNarrowLanes; ++j)
@@ -132,13 +140,15 @@ void convolve_band(const ConvNormParams& p, int64_t image, int top, double* sums
 
 }  // namespace
 
-void conv_norm(const ConvNormParams& p, int threads) {
+void winograd(const WinogradParams& p, int threads) {
   const int bands = ceil_div(p.height, 4), outputs = p.outputs;
   const double area = double(p.height) * p.width;
   for (int64_t image = 0; image < p.batch; ++image) {
     parallel_for(bands, threads, [&](int64_t band) {
-      convolve_band(p, image, 4 * band, p.sums + band * 2 * outputs);
+      (p.bias ? convolve_band<true> : convolve_band<false>)(p, image, 4 * band,
+                                                            p.sums + band * 2 * outputs);
     });
+    if (p.bias) continue;
     for (int64_t i = 2 * outputs; i < int64_t(bands) * 2 * outputs; ++i)
       p.sums[i % (2 * outputs)] += p.sums[i];
     float* mean = static_cast<float*>(scratch(2 * sizeof(float) * outputs));

@@ -1,0 +1,77 @@
+// The network's cheap steps, each in one pass. In torch they take a pass for every operation, on
+// one or three channels, and together cost the `fast` model as much as a stage.
+#include "common/layers.h"
+#include "common/threads.h"
+#include "pixelwise/params.h"
+
+namespace edgekit::EDGEKIT_ISA {
+namespace {
+
+template <class T>
+void prepare_row(const PrepareParams p, int64_t row) {
+  const T* from = static_cast<const T*>(p.pixels) + row / p.out_height * p.strides[0] +
+                  p.rows[row % p.out_height] * p.strides[1];
+  float* to = p.output + row * p.out_width * 3;
+  for (int x = 0; x < p.out_width; ++x)
+    for (int c = 0; c < 3; ++c)
+      to[3 * x + c] =
+          from[p.columns[x] * p.strides[2] + c * p.strides[3]] * p.scale[c] + p.shift[c];
+}
+
+EDGEKIT_INLINE Floats sigmoid(Floats x) {
+  const Floats e = exponential(-magnitude(x));
+  return (x < 0 ? e : 1 + Floats{}) / (1 + e);
+}
+
+}  // namespace
+
+void prepare(const PrepareParams& p, int threads) {
+  parallel_for(int64_t(p.batch) * p.out_height, threads,
+               [&](int64_t row) { (p.bytes ? prepare_row<uint8_t> : prepare_row<float>)(p, row); });
+}
+
+void channel_norm(const ChannelNormParams& p, int threads) {
+  parallel_runs(p.count, threads, [&](int64_t start, int pixels) {
+    float* to = p.output + start * p.channels;
+    layer_norm(p.input + start * p.channels, to, pixels, p.channels);
+    for (int i = 0; i < pixels; ++i, to += p.channels)
+      for (int c = 0; c < p.channels; c += kNarrowLanes)
+        store(to + c, load<NarrowFloats>(to + c) * load<NarrowFloats>(p.gain + c));
+  });
+}
+
+// output = e · (e / the largest e of the 3×3 around it)^power, with e = sigmoid(logits)
+void sharpen(const SharpenParams& p, int threads) {
+  constexpr int kRows = 16;
+  const int bands = ceil_div(p.height, kRows), width = p.width;
+  const ptrdiff_t stride = (ceil_div(width, kLanes) + 2) * kLanes;
+  parallel_for(int64_t(p.batch) * bands, threads, [&](int64_t task) {
+    const int64_t image = task / bands;
+    const int top = task % bands * kRows, rows = smaller(kRows, p.height - top);
+    float* band =
+        static_cast<float*>(scratch(sizeof(float) * (kRows + 2) * stride)) + stride + kLanes;
+    for (int y = -1; y <= rows; ++y) {
+      float* row = band + y * stride;
+      const int source = smaller(larger(top + y, 0), p.height - 1);
+      __builtin_memset(row + width, 0, sizeof(float) * kLanes);
+      __builtin_memcpy(row, p.logits + image * p.image_stride + source * p.row_stride,
+                       sizeof(float) * width);
+      for (int x = 0; x < width; x += kLanes) store(row + x, sigmoid(load(row + x)));
+      row[-1] = row[width] = 0;
+    }
+    for (int y = 0; y < rows; ++y) {
+      float* to = p.output + (image * p.height + top + y) * width;
+      for (int x = 0; x < width; x += kLanes) {
+        const float* at = band + y * stride + x;
+        Floats value = load(at), peak = 1e-6f + Floats{};
+        EDGEKIT_UNROLL for (int i = 0; i < 9; ++i) peak =
+            larger(peak, load(at + (i / 3 - 1) * stride + i % 3 - 1));
+        const Floats ratio = value / peak;
+        for (int i = 0; i < p.power; ++i) value *= ratio;
+        store_some(to + x, value, width - x);
+      }
+    }
+  });
+}
+
+}  // namespace edgekit::EDGEKIT_ISA

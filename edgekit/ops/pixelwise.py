@@ -1,0 +1,145 @@
+"""The network's first and last steps and its lone norms, one pass each on a CPU."""
+
+from functools import lru_cache
+
+import _edgekit
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from edgekit.ops import runtime
+from edgekit.ops.memory import empty
+
+#: The shortest side that leaves a pixel at the network's coarsest level.
+SMALLEST_SIDE = 16
+
+
+def _padding(side: int, multiple: int, margin: int) -> tuple[int, int]:
+    """How often to repeat the last pixel of a short side, and how far to mirror after that."""
+    short = torch.sym_max(SMALLEST_SIDE + margin - side, 0)
+    return short, margin + -(side + short + 2 * margin) % multiple  # type: ignore[return-value]
+
+
+def plain_prepare(
+    images: Tensor, mean: list[float], deviation: list[float], multiple: int, margin: int
+) -> Tensor:
+    (below, bottom), (beside, right) = (
+        _padding(side, multiple, margin) for side in images.shape[2:]
+    )
+    images = images / 255 if images.dtype == torch.uint8 else images
+    if torch.compiler.is_exporting() or below or beside:
+        images = F.pad(images, (0, beside, 0, below), mode="replicate")
+    # Repeating the last row of a photo would draw streaks, which look like edges.
+    images = F.pad(images, (margin, right, margin, bottom), mode="reflect")
+    planes = [(p - m) / d for p, m, d in zip(images.unbind(1), mean, deviation, strict=True)]
+    return torch.stack(planes, dim=-1)
+
+
+def _prepared_shape(images: Tensor, multiple: int, margin: int) -> list[int]:
+    sides = [margin + side + sum(_padding(side, multiple, margin)) for side in images.shape[2:]]
+    return [images.shape[0], *sides, 3]
+
+
+@lru_cache(maxsize=64)
+def _sources(side: int, multiple: int, margin: int) -> np.ndarray:
+    short, after = _padding(side, multiple, margin)
+    return np.pad(
+        np.arange(side + short, dtype=np.int32).clip(max=side - 1), (margin, after), "reflect"
+    )
+
+
+def _native_prepare(
+    target: runtime.Target,
+    images: Tensor,
+    mean: list[float],
+    deviation: list[float],
+    multiple: int,
+    margin: int,
+) -> Tensor:
+    output, is_bytes = (
+        empty(_prepared_shape(images, multiple, margin), images),
+        images.dtype == torch.uint8,
+    )
+    rows, columns = (_sources(side, multiple, margin) for side in images.shape[2:])
+    addresses = images.data_ptr(), rows.ctypes.data, columns.ctypes.data, output.data_ptr()
+    scale = [1 / (255 * d if is_bytes else d) for d in deviation]
+    shift = [-m / d for m, d in zip(mean, deviation, strict=True)]
+    strides = images.permute(0, 2, 3, 1).stride()
+    _edgekit.prepare(target, *addresses, strides, output.shape[:3], is_bytes, scale, shift)
+    return output
+
+
+#: B×3×H×W images, uint8 or in [0, 1], as the network's B×H×W×3 input: mirrored by `margin` on each
+#: side and further to a `multiple`, and normalised.
+prepare = runtime.define(
+    "prepare(Tensor images, float[] mean, float[] deviation, int multiple, int margin) -> Tensor",
+    _native_prepare,
+    plain_prepare,
+    fake=lambda x, _, __, *padding: x.new_empty(
+        _prepared_shape(x, *padding), dtype=torch.result_type(x, 1.0)
+    ),
+    fits=lambda x, *_: x.is_cpu and x.dtype in (torch.uint8, torch.float32) and x.shape[1] == 3,
+)
+
+
+def plain_channel_norm(x: Tensor, gain: Tensor) -> Tensor:
+    return F.layer_norm(x, gain.shape, gain, eps=1e-6)
+
+
+def _native_channel_norm(target: runtime.Target, x: Tensor, gain: Tensor) -> Tensor:
+    tensors = x.contiguous(), gain.contiguous(), empty(x.shape, x)
+    _edgekit.channel_norm(
+        target, *(t.data_ptr() for t in tensors), x.numel() // len(gain), len(gain)
+    )
+    return tensors[-1]
+
+
+def _is_native(x: Tensor, *_: int) -> bool:
+    return x.is_cpu and x.dtype == torch.float32
+
+
+#: LayerNorm without bias, over the last axis.
+channel_norm = runtime.define(
+    "channel_norm(Tensor x, Tensor gain) -> Tensor",
+    _native_channel_norm,
+    plain_channel_norm,
+    fake=lambda x, _: x.new_empty(x.shape),
+    fits=lambda x, gain: (
+        _is_native(x) and _is_native(gain) and gain.shape == x.shape[-1:] and not len(gain) % 8
+    ),
+)
+
+
+def plain_sharpen(logits: Tensor, power: int) -> Tensor:
+    edges = logits.sigmoid()
+    if not power:
+        return edges
+    # Several times faster than max_pool2d on one channel.
+    peak = F.pad(edges, (1, 1, 1, 1))
+    peak = torch.maximum(torch.maximum(peak[..., :-2], peak[..., 2:]), peak[..., 1:-1])
+    peak = torch.maximum(torch.maximum(peak[:, :, :-2], peak[:, :, 2:]), peak[:, :, 1:-1])
+    return edges * (edges / peak.clamp(min=1e-6)) ** power
+
+
+def _native_sharpen(target: runtime.Target, logits: Tensor, power: int) -> Tensor:
+    logits, output = (
+        logits if logits.stride(3) == 1 else logits.contiguous(),
+        empty(logits.shape, logits),
+    )
+    planes = logits[:, 0]
+    _edgekit.sharpen(
+        target, planes.data_ptr(), output.data_ptr(), planes.stride()[:2], planes.shape, power
+    )
+    return output
+
+
+#: Probabilities from B×1×H×W logits, each dimmed by a power of its ratio to the largest around it.
+#: A line's crest keeps its value, and its flanks fall away.
+sharpen = runtime.define(
+    "sharpen(Tensor logits, int power) -> Tensor",
+    _native_sharpen,
+    plain_sharpen,
+    fake=lambda x, _: x.new_empty(x.shape),
+    fits=lambda x, _: _is_native(x) and x.shape[1] == 1,
+)

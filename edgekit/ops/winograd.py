@@ -1,0 +1,75 @@
+"""A decoder's wide 3×3 layer as one op, for float32 on a CPU. GPUs leave it to cuDNN."""
+
+import _edgekit
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from edgekit.ops import runtime
+from edgekit.ops.memory import empty
+from edgekit.ops.packing import panels
+
+#: Winograd's G for F(4×4, 3×3), times 24.
+_G = ((6, 0, 0), (-4, -4, -4), (-4, 4, -4), (1, 2, 4), (1, -2, 4), (0, 0, 24))
+
+
+def pack(weight: Tensor) -> Tensor | None:
+    """An outputs×inputs×3×3 weight as the kernel reads it, if the kernel takes such a weight."""
+    if not weight.is_cpu or weight.dtype != torch.float32 or any(n % 8 for n in weight.shape[:2]):
+        return None
+    g = weight.new_tensor(_G, dtype=torch.float64) / 24
+    spectra = torch.einsum("ay,oiyx,bx->abio", g, weight.double(), g).flatten(0, 1).float()
+    return torch.cat([panels(matrix) for matrix in spectra])
+
+
+def plain(
+    fine: Tensor, coarse: Tensor | None, weight: Tensor, bias: Tensor | None, _: Tensor | None
+) -> Tensor:
+    x = fine.permute(0, 3, 1, 2)
+    if coarse is not None:
+        x = torch.cat(
+            [F.interpolate(coarse.permute(0, 3, 1, 2), x.shape[2:], mode="bilinear"), x], 1
+        )
+    x = F.conv2d(x, weight, bias, padding=1).permute(0, 2, 3, 1)
+    if bias is None:  # `instance_norm` would copy to planes and back.
+        variance, mean = torch.var_mean(x, (1, 2), correction=0, keepdim=True)
+        x = (x - mean) * torch.rsqrt(variance + 1e-5)
+    return x.relu_()
+
+
+def _fits(
+    fine: Tensor, coarse: Tensor | None, weight: Tensor, _: Tensor | None, packed: Tensor | None
+) -> bool:
+    maps = [x for x in (fine, coarse) if x is not None]
+    native = all(x.is_cpu and x.dtype == torch.float32 and x.shape[3] % 8 == 0 for x in maps)
+    return packed is not None and native and sum(x.shape[3] for x in maps) == weight.shape[1]
+
+
+def _native(
+    target: runtime.Target,
+    fine: Tensor,
+    coarse: Tensor | None,
+    weight: Tensor,
+    bias: Tensor | None,
+    packed: Tensor,
+) -> Tensor:
+    fine, coarse = fine.contiguous(), None if coarse is None else coarse.contiguous()
+    output = empty((*fine.shape[:3], len(weight)), fine)
+    sums = empty((fine.shape[1] // 4 + 1, 2, len(weight)), fine, torch.float64)
+    addresses = (
+        0 if t is None else t.data_ptr() for t in (fine, coarse, packed, bias, output, sums)
+    )
+    coarse_shape = (1, 1, 0) if coarse is None else coarse.shape[1:]
+    _edgekit.winograd(target, *addresses, fine.shape, coarse_shape, len(weight))
+    return output
+
+
+#: relu(conv3x3([resize(coarse), fine]) + bias) on B×H×W×C tensors; without a bias, InstanceNorm
+#: takes its place. `packed` is `pack(weight)`.
+winograd = runtime.define(
+    "winograd(Tensor fine, Tensor? coarse, Tensor weight, Tensor? bias, Tensor? packed) -> Tensor",
+    _native,
+    plain,
+    fake=lambda fine, coarse, weight, *_: fine.new_empty(*fine.shape[:3], weight.shape[0]),
+    fits=_fits,
+)

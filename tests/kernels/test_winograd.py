@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from edgekit.ops import winograd
+
+
+@pytest.mark.parametrize(
+    ("shape", "coarse_shape", "outputs"),
+    [
+        ((1, 2, 2, 8), (1, 1, 1, 8), 8),
+        ((2, 9, 49, 16), (2, 4, 25, 24), 40),
+        ((1, 4, 47, 8), None, 32),
+        ((1, 13, 97, 16), None, 16),
+    ],
+)
+@pytest.mark.parametrize("biased", [False, True])
+def test_matches_the_plain_form(cpu, shape, coarse_shape, outputs, biased):
+    weight = torch.randn(outputs, shape[3] + (coarse_shape[3] if coarse_shape else 0), 3, 3) / 10
+    tensors = (
+        torch.randn(shape),
+        coarse_shape and torch.randn(coarse_shape),
+        weight,
+        torch.randn(outputs) if biased else None,
+    )
+    packed = winograd.pack(weight)
+    assert winograd._fits(*tensors, packed)
+    exact = winograd.plain(*(t if t is None else t.double() for t in tensors), None)
+    torch.testing.assert_close(
+        winograd.winograd(*tensors, packed).double(), exact, atol=5e-5, rtol=0
+    )
