@@ -1,8 +1,10 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,6 +63,19 @@ def test_a_stopped_run_resumes_to_the_same_bits(data, monkeypatch):
     Image.new("L", (64, 64)).save(data / "labels/0.png")
     with pytest.raises(ValueError, match="other data"):
         train("stopped")
+
+
+def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
+    for kind in ("images", "labels", "run"):
+        (tmp_path / kind).mkdir()
+    for kind in ("images", "labels"):
+        Image.fromarray(np.eye(32, dtype=bool)).save(tmp_path / kind / "a.pbm")
+    stored = shutil.copy(
+        Path(__file__).parent / "data/checkpoint-format-1.pt", tmp_path / "run/checkpoint.pt"
+    )
+    expected = torch.load(stored)["model"]
+    weights = edgekit.train(tmp_path, output=tmp_path / "run", preset="pblite", steps=2, batch=1)
+    torch.testing.assert_close(load_file(weights), expected, atol=0, rtol=0)
 
 
 def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(data, monkeypatch):
