@@ -61,7 +61,7 @@ def pair_by_stem(items: dict[str, Path], labels: dict[Path, str]) -> list[Pair]:
     return list(pairs.values())
 
 
-def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+def _files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in find_files(folder, suffixes):
         if (twin := found.setdefault(_stem(path, folder), path)) != path:
@@ -71,11 +71,14 @@ def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
     return found
 
 
+def label_stems(folder: Path) -> dict[Path, str]:
+    return {path: _stem(path, folder) for path in find_files(folder, MAP_SUFFIXES)}
+
+
 def pair_folders(
     items: Path, labels: Path, suffixes: Collection[str] = IMAGE_SUFFIXES
 ) -> list[Pair]:
-    stems = {path: _stem(path, labels) for path in find_files(labels, MAP_SUFFIXES)}
-    return pair_by_stem(files_by_stem(items, suffixes), stems)
+    return pair_by_stem(_files_by_stem(items, suffixes), label_stems(labels))
 
 
 def _list_rows(path: Path) -> list[list[str]]:

@@ -131,6 +131,24 @@ def test_a_mistake_stops_the_run_and_names_the_file(tmp_path, monkeypatch, predi
         edgekit.evaluate(tmp_path / "maps", tmp_path / "truth")
 
 
+def test_files_pair_by_stem_with_a_folder_or_a_list_file(tmp_path):
+    for name, shift in {
+        "maps/a": 0,
+        "maps/b": 9,
+        "truth/a_1": 0,
+        "truth/a_2": 0,
+        "truth/b": 9,
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(outline(shift)).save(tmp_path / f"{name}.png")
+    (tmp_path / "test.lst").write_text("maps/b.png truth/b.png\nmaps/a.png truth/a_1.png")
+    for maps in (tmp_path / "maps", [tmp_path / "maps/b.png", tmp_path / "maps/a.png"]):
+        for truth in ("truth", "test.lst"):
+            assert edgekit.evaluate(maps, tmp_path / truth, thresholds=1).ods == 1
+    with pytest.raises(ValueError, match="arrays have none"):
+        edgekit.evaluate([outline()], tmp_path / "truth")
+
+
 def test_names_in_a_plot_stay_text(tmp_path):
     curve = edgekit.evaluate([outline(3)], [outline()]).curve
     save_plot({r"$\oops{$": curve, "_hidden": curve}, tmp_path / "plot.svg")
