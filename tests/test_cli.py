@@ -1,7 +1,6 @@
 import json
 import resource
 import shutil
-import signal
 import sys
 
 import cv2
@@ -129,7 +128,7 @@ def test_ctrl_c_leaves_only_whole_files(run, tmp_path, monkeypatch):
     def interrupted(image):
         calls.append(image)
         if len(calls) == 4:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         return sobel(image)
 
     monkeypatch.setattr(edgekit, "sobel", interrupted)

@@ -96,6 +96,7 @@ def _folded(block: Any) -> list[Tensor]:
         return [weight, bias] if gain is None else [weight * gain[:, None], bias * gain]
 
     mlp, ones = block.mlp, torch.ones_like(block.norm1.weight)
+    rest: list[Any]
     if isinstance(block, MetaBlock):
         mixer, gains = block.token_mixer, [None, None]
         rest = [

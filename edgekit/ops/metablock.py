@@ -85,7 +85,7 @@ def _check(blocks: Sequence[BlockWeights]) -> None:
                 raise ValueError(f"expected {name} of shape {shape}, got {tuple(tensor.shape)}")
 
 
-def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor, Tensor] | tuple[None, None]:
+def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]:
     """The layouts of `csrc/meta_block/params.h`, if a kernel fits this device, type and size."""
     first = blocks[0].fc1
     hidden, channels = first.shape
