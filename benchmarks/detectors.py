@@ -54,9 +54,8 @@ def exported(name: str, weights: str | Path, folder: Path) -> dict[str, Call]:
     )
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads
-    settings.add_session_config_entry(
-        "session.force_spinning_stop", "1"
-    )  # Or it slows the next call.
+    # Its idle threads would otherwise spin through the next contender's turn.
+    settings.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
     calls: dict[str, Call] = {f"{name}, ONNX Runtime": lambda: session.run(None, {"x": images})}
     if find_spec("openvino"):
@@ -87,7 +86,7 @@ def peer_rows(folder: Path) -> Iterator[Row]:
         "nbed paper": partial(nbed, weights=paper),
         "fast, eager": partial(edgekit.load(), TENSOR),
         "paper, eager": partial(edgekit.load(paper), TENSOR),
-        "the text's method": partial(peers.pblite_as_written, IMAGE),
+        "pb-lite as first written": partial(peers.pblite_as_written, IMAGE),
         **exported("fast", "fast", folder),
         **exported("paper", paper, folder),
     }
@@ -96,7 +95,7 @@ def peer_rows(folder: Path) -> Iterator[Row]:
     runtimes = ("eager", "ONNX Runtime", "OpenVINO")
     pairs = [("nbed", "paper, eager"), *(("nbed", f"fast, {r}") for r in runtimes)]
     pairs += [("nbed accurate", "paper, eager"), *(("nbed paper", f"paper, {r}") for r in runtimes)]
-    pairs += [(name, "the text's method") for name in ("classic", "pblite")]
+    pairs += [(name, "pb-lite as first written") for name in ("classic", "pblite")]
     return ratios(race(calls, seconds=1.5), pairs)
 
 

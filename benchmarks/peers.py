@@ -23,7 +23,7 @@ def timm_block(channels: int, ratio: int) -> torch.nn.Module:
 def mask_convolution(
     labels: np.ndarray, bins: int, radii: Sequence[int] = (5, 10, 20)
 ) -> np.ndarray:
-    """Half-disc χ² as the pb-lite text does it: a convolution for each bin, disc and side."""
+    """Half-disc χ² as the pb-lite report does it: a convolution for each bin, disc and side."""
     pairs = [(pair / pair[0].sum()).astype(np.float32) for r in radii for pair in masks(r, 8)]
     result = np.zeros((len(pairs), *labels.shape), np.float32)
     for label in range(bins):
@@ -35,7 +35,7 @@ def mask_convolution(
 
 
 def pblite_as_written(image: np.ndarray) -> np.ndarray:
-    """The text's own method. Its k-means stops after as many rounds as edgekit's."""
+    """The pb-lite report's own method. Its k-means stops after as many rounds as edgekit's."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     bank = np.concatenate(filter_bank(FILTER_SIGMAS, FILTER_ORIENTATIONS))
     responses = np.stack([cv2.filter2D(grey, cv2.CV_32F, f).ravel() for f in bank], axis=1)

@@ -63,6 +63,9 @@ def test_a_stopped_run_resumes_to_the_same_bits(data, monkeypatch):
     Image.new("L", (64, 64)).save(data / "labels/0.png")
     with pytest.raises(ValueError, match="other data"):
         train("stopped")
+    (data / "whole/checkpoint.pt").unlink()
+    with pytest.raises(ValueError, match="from another run"):
+        train("whole")
 
 
 def test_a_checkpoint_of_format_1_opens_whole(tmp_path):

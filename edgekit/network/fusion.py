@@ -26,24 +26,19 @@ class FusedConv(nn.Module):
         self.weight = folded.weight.detach().to(dtype, memory_format=torch.channels_last)
         self.bias, self.packed = folded.bias.detach().to(dtype), pack(self.weight)
         self.settings = folded.stride[0], folded.padding[0], layer.relu
-        # Below 16 channels Winograd's transforms cost more than they save.
-        wide = (
-            self.weight.shape[1] >= 16
-            and self.weight.shape[2] == 3
-            and self.settings == (1, 1, True)
-        )
+        _, inputs, size, _ = self.weight.shape
+        # With few channels, Winograd's transforms outweigh the products that they save.
+        wide = inputs >= 16 and size == 3 and self.settings == (1, 1, True)
         self.spectra = winograd.pack(self.weight) if wide else None
 
     def forward(self, x: Tensor, coarse: Tensor | None = None) -> Tensor:
         x = x.to(self.weight.dtype).permute(0, 2, 3, 1)
-        if self.spectra is not None and coarse is None:
-            return winograd.winograd(x, None, self.weight, self.bias, self.spectra).permute(
-                0, 3, 1, 2
-            )
         coarse = None if coarse is None else coarse.permute(0, 2, 3, 1)
-        return conv(x, self.weight, self.bias, coarse, self.packed, *self.settings).permute(
-            0, 3, 1, 2
-        )
+        if self.spectra is not None and coarse is None:
+            x = winograd.winograd(x, None, self.weight, self.bias, self.spectra)
+        else:
+            x = conv(x, self.weight, self.bias, coarse, self.packed, *self.settings)
+        return x.permute(0, 3, 1, 2)
 
 
 class FusedNorm(nn.Module):
@@ -75,11 +70,8 @@ class FusedAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         grid = (x if x.ndim == 4 else x[:, None]).to(self.tensors[0].dtype)
-        return (
-            attention.attention(grid, self.tensors, self.packed, *self.settings)
-            .view(x.shape)
-            .to(x.dtype)
-        )
+        grid = attention.attention(grid, self.tensors, self.packed, *self.settings)
+        return grid.view(x.shape).to(x.dtype)
 
 
 def _folded(block: Any) -> list[Tensor]:
@@ -89,27 +81,19 @@ def _folded(block: Any) -> list[Tensor]:
         weight = linear.weight
         bias = weight.new_zeros(len(weight)) if linear.bias is None else linear.bias
         if norm is not None:
-            weight, bias = (
-                weight * norm.weight,
-                bias if norm.bias is None else bias + weight @ norm.bias,
-            )
+            bias = bias if norm.bias is None else bias + weight @ norm.bias
+            weight = weight * norm.weight
         return [weight, bias] if gain is None else [weight * gain[:, None], bias * gain]
 
     mlp, ones = block.mlp, torch.ones_like(block.norm1.weight)
     rest: list[Any]
     if isinstance(block, MetaBlock):
         mixer, gains = block.token_mixer, [None, None]
-        rest = [
-            block.res_scale1.scale,
-            block.res_scale2.scale,
-            torch.cat([mlp.act.scale, mlp.act.bias]),
-        ]
+        star = torch.cat([mlp.act.scale, mlp.act.bias])
+        rest = [block.res_scale1.scale, block.res_scale2.scale, star]
     else:
-        mixer, gains = (
-            block.attn,
-            [getattr(scale, "gamma", None) for scale in (block.ls1, block.ls2)],
-        )
-        rest = [ones, ones, ones[:2]]
+        mixer, rest = block.attn, [ones, ones, ones[:2]]
+        gains = [getattr(scale, "gamma", None) for scale in (block.ls1, block.ls2)]
     mixing = layer(mixer.qkv, block.norm1) + layer(mixer.proj, gain=gains[0])
     return mixing + layer(mlp.fc1, block.norm2) + layer(mlp.fc2, gain=gains[1]) + rest
 

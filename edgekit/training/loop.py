@@ -25,6 +25,7 @@ from edgekit.training.ranks import Ranks
 from edgekit.training.recipes import Recipe
 from edgekit.weightfile import restore, trained_state
 
+CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_SECONDS = 60.0
 LOG_STEPS = 50
 VALIDATIONS = 5
@@ -59,7 +60,7 @@ class Run:
         self.optimizers = make_optimizers(model, self.recipe)
         self.rates = [group["lr"] for group in self.groups()]
         self.step, self.seconds = 0, 0.0
-        self.checkpoint = folder / "checkpoint.pt"
+        self.checkpoint = folder / CHECKPOINT
         #: What must be the same for a checkpoint to be this run's.
         self.identity = {
             **asdict(self.recipe),

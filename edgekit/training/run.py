@@ -12,7 +12,7 @@ from edgekit.devices import DeviceLike, choose_device
 from edgekit.files import IMAGE_SUFFIXES, PathLike, find_files
 from edgekit.network.config import CONFIGS
 from edgekit.training.data import Example, Windows, check
-from edgekit.training.loop import Run
+from edgekit.training.loop import CHECKPOINT, Run
 from edgekit.training.models import save_model, starting_model, validation_ods
 from edgekit.training.ranks import join_ranks
 from edgekit.training.recipes import PRESETS, Recipe
@@ -72,6 +72,9 @@ def train(
         **changes: Fields of the `Recipe` to change, such as `minutes=10` or `weights="accurate"`.
     """
     recipe, folder, where = _recipe(preset, changes), Path(output), choose_device(device)
+    weights = folder / "weights.safetensors"
+    if weights.exists() and not (folder / CHECKPOINT).exists():
+        raise ValueError(f"{weights} is from another run; choose another output folder")
     if unlabelled and not teacher:
         raise ValueError("unlabelled photos need a teacher, such as 'accurate'")
     examples = [Example(*pair) for pair in find_pairs(data, labels, split)] if data else []
@@ -96,7 +99,6 @@ def train(
         run = Run(starting_model(windows), windows, folder, ranks, mixed_precision)
         validate = partial(validation_ods, run.model, held_out, where) if held_out else None
         run.finish(validate, 8 * on_gpu if workers is None else workers)
-        weights = folder / "weights.safetensors"
         if ranks.first:
             card = {"recipe": asdict(recipe), "steps": run.step, "images": len(examples)}
             save_model(run.model, weights, training=card)
