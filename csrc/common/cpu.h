@@ -17,15 +17,20 @@
 
 namespace edgekit {
 
-#define EDGEKIT_CPU_KERNELS(X)                                                       \
-  X(attention, AttentionParams)                                                      \
-  X(channel_norm, ChannelNormParams)                                                 \
-  X(combine, CombineParams)                                                          \
-  X(conv, ConvParams)                                                                \
-  X(edge_nms, EdgeNmsParams)                                                         \
-  X(halfdisc, HalfdiscParams)                                                        \
-  X(meta_block, MetaBlockParams) X(nearest, NearestParams) X(prepare, PrepareParams) \
-      X(sharpen, SharpenParams) X(winograd, WinogradParams)
+// clang-format off
+#define EDGEKIT_CPU_KERNELS(X)       \
+  X(attention, AttentionParams)      \
+  X(channel_norm, ChannelNormParams) \
+  X(combine, CombineParams)          \
+  X(conv, ConvParams)                \
+  X(edge_nms, EdgeNmsParams)         \
+  X(halfdisc, HalfdiscParams)        \
+  X(meta_block, MetaBlockParams)     \
+  X(nearest, NearestParams)          \
+  X(prepare, PrepareParams)          \
+  X(sharpen, SharpenParams)          \
+  X(winograd, WinogradParams)
+// clang-format on
 
 struct CpuKernels {
 #define EDGEKIT_FIELD(name, Params) void (*name)(const Params&, int threads);
