@@ -27,9 +27,9 @@ def timm_model(name: str, pretrained: bool) -> Any:
 class FrozenViT(nn.Module):
     """The tokens of some of a transformer's blocks, side by side, as a map at stride 16."""
 
-    def __init__(self, name: str, taps: tuple[int, ...], pretrained: bool) -> None:
+    def __init__(self, name: str, taps: tuple[int, ...]) -> None:
         super().__init__()
-        vit = timm_model(name, pretrained)
+        vit = timm_model(name, pretrained=True)
         self.head_width: int = vit.blocks[0].attn.head_dim
         self.width: int = vit.embed_dim * len(taps)
         self.embed = vit.patch_embed.proj

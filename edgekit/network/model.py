@@ -15,14 +15,9 @@ from edgekit.ops.pixelwise import plain_prepare, plain_sharpen
 
 
 class NBED(nn.Module):
-    """Maps B×3×H×W RGB images in [0, 1] to B×1×H×W boundary probabilities.
+    """Maps B×3×H×W RGB images in [0, 1] to B×1×H×W boundary probabilities."""
 
-    Args:
-        config: The architecture.
-        pretrained: Whether a frozen backbone, if there is one, gets its published weights.
-    """
-
-    def __init__(self, config: Config, pretrained: bool = True) -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
         self.prepare: Callable[..., Tensor] = plain_prepare
@@ -33,7 +28,7 @@ class NBED(nn.Module):
         if config.encoder == "vgg16":
             encoders["semantic"] = VGGEncoder()
         elif config.backbone:
-            backbone = FrozenViT(config.backbone, config.backbone_taps, pretrained)
+            backbone = FrozenViT(config.backbone, config.backbone_taps)
             encoders["semantic"] = BackboneEncoder(config, backbone)
         elif config.encoder != "location":
             encoders["semantic"] = SemanticEncoder(config)
