@@ -29,8 +29,10 @@ class Pair(NamedTuple):
     labels: list[Path]
 
 
-def _stem(path: Path, folder: Path) -> str:
-    return unicodedata.normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())
+def _stem(path: Path, folder: Path | None) -> str:
+    """The path below `folder`, or else the name, without its suffix and with accents composed."""
+    name = path.relative_to(folder or path.parent).with_suffix("")
+    return unicodedata.normalize("NFC", name.as_posix())
 
 
 def _owners(stem: str) -> list[str]:
@@ -61,13 +63,10 @@ def pair_by_stem(items: dict[str, Path], labels: dict[Path, str]) -> list[Pair]:
     return list(pairs.values())
 
 
-def _files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+def by_stem(paths: list[Path], folder: Path | None = None) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for path in find_files(folder, suffixes):
-        if (twin := found.setdefault(_stem(path, folder), path)) != path:
-            raise ValueError(f"{twin} and {path} have the same stem")
-    if not found:
-        raise ValueError(f"{folder} holds no images")
+    firsts = [(found.setdefault(_stem(path, folder), path), path) for path in paths]
+    refuse([f"{first} and {path} have the same stem" for first, path in firsts if first != path])
     return found
 
 
@@ -78,7 +77,9 @@ def label_stems(folder: Path) -> dict[Path, str]:
 def pair_folders(
     items: Path, labels: Path, suffixes: Collection[str] = IMAGE_SUFFIXES
 ) -> list[Pair]:
-    return pair_by_stem(_files_by_stem(items, suffixes), label_stems(labels))
+    if not (files := find_files(items, suffixes)):
+        raise ValueError(f"{items} holds no images")
+    return pair_by_stem(by_stem(files, items), label_stems(labels))
 
 
 def _list_rows(path: Path) -> list[list[str]]:

@@ -153,3 +153,10 @@ def test_names_in_a_plot_stay_text(tmp_path):
     curve = edgekit.evaluate([outline(3)], [outline()]).curve
     save_plot({r"$\oops{$": curve, "_hidden": curve}, tmp_path / "plot.svg")
     assert all(name in (tmp_path / "plot.svg").read_text() for name in (r"$\oops{$", "_hidden"))
+
+
+def test_listed_files_pair_however_their_accents_are_stored(tmp_path):
+    (tmp_path / "labels").mkdir()
+    for path in (tmp_path / "e\u0301.npy", tmp_path / "labels/\u00e9.npy"):
+        np.save(path, np.eye(20))
+    assert edgekit.evaluate([tmp_path / "e\u0301.npy"], tmp_path / "labels").ods == 1

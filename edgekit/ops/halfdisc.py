@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from numbers import Integral
 from typing import Literal
 
 import _edgekit
@@ -11,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from edgekit.checks import check_count
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 
@@ -87,11 +87,6 @@ _op = runtime.define(
     plain,
     fake=lambda labels, *rest: labels.new_empty(_shape(labels, *rest), dtype=torch.float32),
 )
-
-
-def check_count(name: str, value: int, most: int) -> None:
-    if not isinstance(value, Integral) or not 1 <= value <= most:
-        raise ValueError(f"expected {name} to be a whole number from 1 to {most}, got {value!r}")
 
 
 def check_discs(radii: Sequence[int], orientations: int) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from edgekit.checks import check_count
 from edgekit.files import refuse
 from edgekit.inputs import pixels_of
 from edgekit.labels import MapLike, check_sizes, describe, read_labels, read_prediction
 from edgekit.ops import edge_nms
-from edgekit.ops.halfdisc import check_count
 from edgekit.pipeline import ahead
 from edgekit.progress import track
 from edgekit.scoring.cases import Case, find_cases

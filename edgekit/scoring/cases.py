@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from edgekit.datasets import (
     Pair,
+    by_stem,
     find_pairs,
     label_stems,
     pair_by_stem,
     pair_folders,
     split_folders,
 )
-from edgekit.files import MAP_SUFFIXES, find_files, refuse
+from edgekit.files import MAP_SUFFIXES, find_files
 from edgekit.labels import MapLike, describe
 
 _LIST_SUFFIXES = (".lst", ".txt", ".json")
@@ -42,26 +43,24 @@ def _listed(source: Any) -> list[Any]:
     return list(source) if stacked or isinstance(source, list | tuple) else [source]
 
 
-def _by_stem(paths: list[Any]) -> dict[str, Path]:
-    if not all(_path(path) for path in paths):
+def _files(source: Any) -> list[Path]:
+    items = _listed(source)
+    if not all(_path(item) for item in items):
         raise ValueError("files pair by stem, and arrays have none; give the truths as a list too")
-    found = {Path(path).stem: Path(path) for path in paths}
-    twins = [path for path in map(Path, paths) if found[path.stem] != path]
-    refuse([f"{path} and {found[path.stem]} have the same stem" for path in twins])
-    return found
+    return [Path(item) for item in items]
 
 
 def _pair_files(items: Any, truths: Path, split: str) -> list[Pair]:
     if not truths.is_dir():
         listed = dict(find_pairs(truths))
-        images = {image: stem for stem, image in _by_stem(list(listed)).items()}
-        pairs = pair_by_stem(_by_stem(_listed(items)), images)
+        images = {image: stem for stem, image in by_stem(list(listed)).items()}
+        pairs = pair_by_stem(by_stem(_files(items)), images)
         return [Pair(item, listed[image]) for item, (image, *_) in pairs]
     if folders := split_folders(truths, split):
         truths = folders[1]
     if (folder := _path(items)) and folder.is_dir():
         return pair_folders(folder, truths, MAP_SUFFIXES)
-    return pair_by_stem(_by_stem(_listed(items)), label_stems(truths))
+    return pair_by_stem(by_stem(_files(items)), label_stems(truths))
 
 
 def _pair_in_order(items: Any, truths: Any) -> list[Case]:
