@@ -28,6 +28,15 @@ def photo():
     return np.array(read_image(demo_photo())[:384:2, 64:448:2])
 
 
+@pytest.fixture
+def seeded_backbone(monkeypatch):
+    """The real architecture with random weights, so that no test needs a network."""
+    from edgekit.network import backbone
+
+    build = backbone.timm_model
+    monkeypatch.setattr(backbone, "timm_model", lambda name, pretrained: build(name, False))
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)

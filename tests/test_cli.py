@@ -157,6 +157,7 @@ def test_ranks_share_the_inputs(run, tmp_path, monkeypatch):
         ("eval in", "expected the truth"),
         ("train in", "no 'train' split"),
         ("train in --preset quick", "preset"),
+        ("train in --teacher-scales 1,9", "scales above 0"),
         ("export --weights absent.pth", "absent.pth"),
     ],
 )

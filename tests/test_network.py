@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_file
 
 import edgekit
-from edgekit.network import backbone, foreign, store
+from edgekit.network import foreign, store
 from edgekit.network.config import CONFIGS
 from edgekit.network.model import NBED
 
@@ -99,13 +99,6 @@ def test_without_a_network_accurate_says_what_it_needs(monkeypatch):
     monkeypatch.setattr(timm, "create_model", offline)
     with pytest.raises(OSError, match="hf download timm/vit_small_patch14_dinov2"):
         edgekit.load("accurate")
-
-
-@pytest.fixture
-def seeded_backbone(monkeypatch):
-    """The real architecture with random weights, so that no test needs a network."""
-    build = backbone.timm_model
-    monkeypatch.setattr(backbone, "timm_model", lambda name, pretrained: build(name, False))
 
 
 @pytest.mark.parametrize("weights", ["fast", "accurate"])

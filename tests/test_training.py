@@ -15,10 +15,13 @@ from safetensors.torch import load_file
 import edgekit
 from edgekit.network.config import CONFIGS
 from edgekit.network.model import NBED
-from edgekit.training import augment, loop, losses, synthetic
+from edgekit.training import augment, former, loop, losses, synthetic
 from edgekit.training.checkpoint import load_checkpoint
+from edgekit.training.data import Example
 from edgekit.training.optimizers import make_optimizers, rate_factor
+from edgekit.training.ranks import Ranks
 from edgekit.training.recipes import PRESETS, Augmentation
+from edgekit.training.teaching import teach
 
 SMALL = replace(PRESETS["finetune"], augmentation=Augmentation((48, 48)), batch=2, steps=6)
 
@@ -79,6 +82,66 @@ def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
     expected = torch.load(stored)["model"]
     weights = edgekit.train(tmp_path, output=tmp_path / "run", preset="pblite", steps=2, batch=1)
     torch.testing.assert_close(load_file(weights), expected, atol=0, rtol=0)
+
+
+def test_a_run_resumes_after_its_preset_and_its_teacher_have_changed(data, monkeypatch):
+    def train(name):
+        options = {"preset": "accurate", "teacher": "fast", "device": "cpu"}
+        return load_file(edgekit.train(data, output=data / name, **options))
+
+    with monkeypatch.context() as patch:
+        patch.setitem(PRESETS, "accurate", replace(SMALL, steps=2400))
+        patch.setattr(loop.Run, "progress", property(lambda run: run.step / 4))
+        expected = train("whole")
+        fail_at(patch, 2, lambda run: sys.exit())
+        with pytest.raises(SystemExit):
+            train("stopped")
+    saved, (maps,) = (
+        torch.load(data / "stopped/checkpoint.pt"),
+        (data / "stopped/teacher").iterdir(),
+    )
+    del saved["identity"]["dropout"], saved["identity"]["teacher_scales"]
+    saved["identity"]["teacher"] = maps.rename(maps.with_name(former._TEACHERS["fast"][0])).name
+    torch.save(saved | {"edgekit_checkpoint": 1}, data / "stopped/checkpoint.pt")
+    monkeypatch.setitem(PRESETS, "accurate", replace(SMALL, steps=2600, dropout=0.25))
+    monkeypatch.setattr(loop.Run, "progress", property(lambda run: run.step / 4))
+    for _ in range(2):  # From format 1, and from the checkpoint that this leaves.
+        torch.testing.assert_close(train("stopped"), expected, atol=0, rtol=0)
+
+
+def test_dropout_acts_resumes_and_leaves_the_callers_random_stream(
+    data, monkeypatch, seeded_backbone
+):
+    def train(name, dropout):
+        options = {"weights": "accurate", "steps": 2, "dropout": dropout, "device": "cpu"}
+        return load_file(edgekit.train(data, output=data / name, preset=SMALL, **options))
+
+    stream, expected = torch.get_rng_state(), train("whole", 0.5)
+    assert torch.equal(torch.get_rng_state(), stream)
+    torch.manual_seed(1)
+    with monkeypatch.context() as patch:
+        fail_at(patch, 1, lambda run: sys.exit())
+        with pytest.raises(SystemExit):
+            train("stopped", 0.5)
+    torch.testing.assert_close(train("stopped", 0.5), expected, atol=0, rtol=0)
+    key = "encoders.semantic.entries.2.conv.weight"
+    assert not torch.equal(train("none", 0)[key], expected[key])
+
+
+def test_a_teacher_averages_its_scales_and_keeps_each_choice_apart(data):
+    example, maps = Example(data / "images/0.png"), []
+    for scales in [(1,), (1.5,), (1, 1.5)]:
+        teach([example], "fast", scales, data / "maps", Ranks(torch.device("cpu")))
+        maps.append(np.load(example.taught).astype(float))
+    one, larger, both = (6 * target / (1 + 5 * target) for target in maps)
+    assert np.abs(one - larger).max() > 0.05
+    np.testing.assert_allclose(both, (one + larger) / 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("change", [{"dropout": 1}, {"teacher_scales": (0,)}, {"steps": 0}])
+def test_bad_settings_are_refused(data, change):
+    with pytest.raises(ValueError, match="expected"):
+        edgekit.train(data, output=data / "run", **change)
 
 
 def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(data, monkeypatch):

@@ -68,13 +68,13 @@ def shared(*names: str) -> Callable[[Command], Command]:
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """The options that the user set, as Python takes them."""
     values = {name: value for name, value in values.items() if value is not None}
-    for name, kind in (("scales", float), ("radii", int)):
+    for name, kind in (("scales", float), ("teacher_scales", float), ("radii", int)):
         if name in values:
             try:
                 values[name] = tuple(kind(part) for part in values[name].split(","))
             except ValueError:
                 raise ValueError(
-                    f"expected --{name} as numbers with commas, got {values[name]!r}"
+                    f"expected {flag(name)} as numbers with commas, got {values[name]!r}"
                 ) from None
     return values
 

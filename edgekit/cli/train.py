@@ -34,6 +34,9 @@ def train(
         Path | None, Option(help="A dataset's root or a list file to score.")
     ] = None,
     teacher: Annotated[str | None, Option(help="Weights to distil from.")] = None,
+    teacher_scales: Annotated[
+        str | None, Option(help="Sizes whose maps the teacher averages, such as 1,1.5.")
+    ] = None,
     unlabelled: Annotated[Path | None, Option(help="Photos for the teacher to label.")] = None,
     steps: Annotated[
         int | None, Option(help="The budget in steps. [default: the preset's]")
@@ -41,6 +44,9 @@ def train(
     minutes: Annotated[float | None, Option(help="The budget in minutes.")] = None,
     batch: Annotated[int | None, Option(help="Windows a step, over all processes.")] = None,
     rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
+    dropout: Annotated[
+        float | None, Option(help="The share of a frozen backbone's channels to drop.")
+    ] = None,
     label_offset: Annotated[
         float | None, Option(help="0.5 if labels mark the pixel before a step.")
     ] = None,
@@ -52,7 +58,9 @@ def train(
     **settings: Any,
 ) -> None:
     """Fine-tune or train a detector. Also runs under torchrun."""
-    arguments = {name: value for name, value in locals().items() if name != "settings"}
-    path = edgekit.train(**arguments, **settings)
+    arguments = {
+        name: value for name, value in locals().items() if name not in ("data", "settings")
+    }
+    path = edgekit.train(data, **options.given(arguments | settings))
     if os.environ.get("RANK", "0") == "0":
         print(f"Wrote {printable(path)}")

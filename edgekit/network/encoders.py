@@ -64,13 +64,15 @@ class BackboneEncoder(nn.Module):
     """A semantic encoder whose stride-16 stage reads a frozen transformer.
 
     A token knows where in its patch a boundary runs, which interpolation would blur, so each one
-    is also unfolded into 2×2 cells of the stride-8 stage.
+    is also unfolded into 2×2 cells of the stride-8 stage. Training sets the dropout: the tokens are
+    rich enough for the layers after them to learn a few hundred photos by heart.
     """
 
     def __init__(self, config: Config, backbone: FrozenViT) -> None:
         super().__init__()
         self.widths = first, second, third = config.stage_widths
         self.backbone = backbone
+        self.dropout = nn.Dropout2d(0)
         self.entries = nn.ModuleList(
             [_stem(first), _downsample(first, second), Conv(backbone.width, third, 1)]
         )
@@ -78,7 +80,7 @@ class BackboneEncoder(nn.Module):
         self.unfold = Conv(third, 4 * second, 1)
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        coarse = self.stages[2](self.entries[2](self.backbone(image)))
+        coarse = self.stages[2](self.entries[2](self.dropout(self.backbone(image))))
         fine = self.stages[0](self.entries[0](image))
         middle = self.stages[1](self.entries[1](fine) + F.pixel_shuffle(self.unfold(coarse), 2))
         return [fine, middle, coarse]

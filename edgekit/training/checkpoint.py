@@ -8,7 +8,7 @@ import torch
 
 from edgekit.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_checkpoint(path: Path, contents: dict[str, Any]) -> None:
@@ -26,4 +26,6 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged, or is not an edgekit training checkpoint") from error
     if version > FORMAT_VERSION:
         raise ValueError(f"{path} has checkpoint format {version}; upgrade edgekit to open it")
+    if version == 1:
+        contents["identity"] |= {"dropout": 0.0, "teacher_scales": (1,)}
     return contents

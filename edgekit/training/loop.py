@@ -39,6 +39,9 @@ class Objective(nn.Module):
     def __init__(self, model: Trainable, recipe: Recipe) -> None:
         super().__init__()
         self.model, self.recipe = model, recipe
+        for module in model.modules():
+            if isinstance(module, nn.Dropout2d):
+                module.p = recipe.dropout
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
         logits = self.model.logits(images).float()
@@ -126,7 +129,7 @@ class Run:
         factor = rate_factor(self.recipe.schedule, self.progress)
         for group, rate in zip(self.groups(), self.rates, strict=True):
             group["lr"] = rate * factor
-        with torch.enable_grad():
+        with torch.enable_grad(), self.ranks.seeded(self.recipe.seed, self.step):
             with torch.autocast(device.type, torch.bfloat16, enabled=self.half):
                 loss = objective(*(t.to(device, non_blocking=True) for t in (images, targets)))
             loss.backward()

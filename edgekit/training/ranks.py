@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+import numpy as np
 import torch
 import torch.distributed as dist
 
@@ -20,6 +21,19 @@ class Ranks:
     @property
     def first(self) -> bool:
         return self.rank == 0
+
+    @contextmanager
+    def seeded(self, seed: int, step: int) -> Iterator[None]:
+        """Make this device's draws depend on the step and the rank alone, so that runs resume."""
+        entropy = int(np.random.default_rng((seed, 2, step, self.rank)).integers(2**63))
+        kind = self.device.type
+        with torch.random.fork_rng([] if kind == "cpu" else [self.device], device_type=kind):
+            state = torch.Generator(self.device).manual_seed(entropy).get_state()
+            if kind == "cpu":
+                torch.set_rng_state(state)
+            else:
+                torch.get_device_module(kind).set_rng_state(state, self.device)
+            yield
 
     def mean(self, *values: float) -> list[float]:
         """Each value's mean over the processes, all of which wait here."""

@@ -40,6 +40,8 @@ class Recipe:
     optimizer: Literal["muon", "adam"] = "muon"
     rate: float = 3e-3
     weight_decay: float = 0.05
+    #: The share of a frozen backbone's channels that each window goes without.
+    dropout: float = 0.0
     #: `linear` warms up, holds and falls to 0; `steps` falls tenfold twice, as in the paper.
     schedule: Literal["linear", "steps"] = "linear"
     #: Windows in one step, over all processes.
@@ -50,8 +52,9 @@ class Recipe:
     passes: int | None = None
     #: How far right of and below a label's pixel the boundary lies.
     label_offset: float = 0.0
-    #: With a teacher: its share of a labelled image's target.
+    #: With a teacher: its share of a labelled image's target, and the sizes whose maps it averages.
     teacher_share: float = 0.7
+    teacher_scales: tuple[float, ...] = (1,)
     seed: int = 0
 
 
@@ -93,8 +96,9 @@ PRESETS: dict[str, Recipe] = {
         "accurate",
         replace(_VARIED, window=(256, 256), turned=0.3),
         weight_decay=0.2,
+        dropout=0.25,
         batch=6,
-        steps=2400,
+        steps=2600,
         label_offset=_BSDS_OFFSET,
     ),
     "pblite": Recipe(

@@ -9,9 +9,12 @@ import torch
 
 from edgekit.datasets import find_pairs
 from edgekit.devices import DeviceLike, choose_device
-from edgekit.files import IMAGE_SUFFIXES, PathLike, find_files
+from edgekit.files import IMAGE_SUFFIXES, PathLike, digest, find_files
 from edgekit.network.config import CONFIGS
+from edgekit.network.predict import check_scales
+from edgekit.network.store import locate
 from edgekit.training.data import Example, Windows, check
+from edgekit.training.former import former_meanings
 from edgekit.training.loop import CHECKPOINT, Run
 from edgekit.training.models import save_model, starting_model, validation_ods
 from edgekit.training.ranks import join_ranks
@@ -19,11 +22,11 @@ from edgekit.training.recipes import PRESETS, Recipe
 from edgekit.training.teaching import teach
 
 
-def _recipe(preset: str | Recipe, changes: dict[str, Any]) -> Recipe:
+def _recipe(preset: str | Recipe, former: dict[str, Any], changes: dict[str, Any]) -> Recipe:
     if isinstance(preset, str) and preset not in PRESETS:
         raise ValueError(f"expected a preset in {list(PRESETS)}, got {preset!r}")
     recipe = PRESETS[preset] if isinstance(preset, str) else preset
-    changes = {name: value for name, value in changes.items() if value is not None}
+    changes = former | {name: value for name, value in changes.items() if value is not None}
     if "weights" in changes:
         changes |= {"weights": str(changes["weights"]), "pretrained": None}
     elif "config" in changes:
@@ -36,7 +39,10 @@ def _recipe(preset: str | Recipe, changes: dict[str, Any]) -> Recipe:
     for name in ("minutes", "steps", "batch", "rate"):
         if (value := getattr(recipe, name)) is not None and not value > 0:
             raise ValueError(f"expected a positive {name}, got {value}")
-    return recipe
+    if not 0 <= recipe.dropout < 1:
+        raise ValueError(f"expected a dropout from 0 to below 1, got {recipe.dropout}")
+    check_scales(recipe.teacher_scales)
+    return replace(recipe, teacher_scales=tuple(recipe.teacher_scales))
 
 
 def train(
@@ -71,7 +77,9 @@ def train(
         workers: Processes that prepare batches. Defaults to 8 beside a GPU, and to none on a CPU.
         **changes: Fields of the `Recipe` to change, such as `minutes=10` or `weights="accurate"`.
     """
-    recipe, folder, where = _recipe(preset, changes), Path(output), choose_device(device)
+    folder, where = Path(output), choose_device(device)
+    former_values, former_teacher = former_meanings(folder / CHECKPOINT, preset, teacher)
+    recipe = _recipe(preset, former_values, changes)
     weights = folder / "weights.safetensors"
     if weights.exists() and not (folder / CHECKPOINT).exists():
         raise ValueError(f"{weights} is from another run; choose another output folder")
@@ -94,7 +102,8 @@ def train(
                 f"a batch of {recipe.batch} does not divide among {ranks.count} processes"
             )
         if teacher:
-            teach(examples, teacher, folder / "teacher", ranks)
+            maps = folder / "teacher" / (former_teacher or digest(locate(teacher)))
+            teach(examples, teacher, recipe.teacher_scales, maps, ranks)
         windows = Windows(examples, recipe)
         run = Run(starting_model(windows), windows, folder, ranks, mixed_precision)
         validate = partial(validation_ods, run.model, held_out, where) if held_out else None

@@ -17,17 +17,23 @@ from edgekit.training.losses import graded_target
 from edgekit.training.ranks import Ranks
 
 
-def teach(examples: list[Example], teacher: PathLike, folder: Path, ranks: Ranks) -> None:
+def teach(
+    examples: list[Example],
+    teacher: PathLike,
+    scales: tuple[float, ...],
+    folder: Path,
+    ranks: Ranks,
+) -> None:
     """Give each example the teacher's map. Maps are kept in `folder` by content, and reused."""
-    folder /= digest(store.locate(teacher))
+    suffix = "" if scales == (1,) else "".join(f"@{scale:g}" for scale in scales)
     mine = examples[ranks.rank :: ranks.count]
     for example in examples:
-        example.taught = folder / f"{digest(example.image)}.npy"
+        example.taught = folder / f"{digest(example.image)}{suffix}.npy"
     due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
     if due:
         model = store.load(teacher).to(ranks.device)
         model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
-        detector = partial(predict.predict, predict.Runner(fuse(model)))
+        detector = partial(predict.predict, predict.Runner(fuse(model)), scales=scales)
     for image, path in track(due, "labelling with the teacher") if ranks.first else due:
         edges = torch.from_numpy(detect(detector, image, ranks.device, "rgb"))
         with atomic(path) as scratch:
