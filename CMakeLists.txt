@@ -94,6 +94,8 @@ elseif(EDGEKIT_CUDA STREQUAL "ON" OR (EDGEKIT_CUDA STREQUAL "AUTO" AND CMAKE_CUD
   enable_language(CUDA)
   add_library(cuda_kernels OBJECT ${cuda_sources})
   set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+  # Correct rounding of the last bit costs NMS a branch and several instructions at each of these.
+  target_compile_options(cuda_kernels PRIVATE --prec-div=false --prec-sqrt=false)
   if(EDGEKIT_NVCC_STRICT)
     target_compile_options(cuda_kernels PRIVATE
       --Werror=all-warnings -Xptxas=-v,--warn-on-spills,--warn-on-local-memory-usage)

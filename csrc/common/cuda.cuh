@@ -91,13 +91,14 @@ __device__ __forceinline__ void mma(float (&c)[4], const uint32_t (&a)[4], uint3
 namespace edgekit {
 
 constexpr int kWarp = 32;
+constexpr unsigned kAllLanes = 0xffffffff;
 
 // The sum over each aligned group of `Width` lanes, in all of them.
 template <int Width = kWarp, class T>
 __device__ __forceinline__ T warp_sum(T v) {
 #pragma unroll
   for (int distance = Width / 2; distance; distance /= 2)
-    v += __shfl_xor_sync(0xffffffff, v, distance);
+    v += __shfl_xor_sync(kAllLanes, v, distance);
   return v;
 }
 

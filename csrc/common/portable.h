@@ -43,7 +43,8 @@ EDGEKIT_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 // cba|abc|cba, however far outside.
 EDGEKIT_INLINE int reflect(int i, int size) {
   if (i >= 0 && i < size) return i;
-  i = (i < 0 ? -i - 1 : i) % (2 * size);
+  i = i < 0 ? -i - 1 : i;
+  if (i >= 2 * size) i %= 2 * size;  // Rare, and slow on a GPU.
   return i < size ? i : 2 * size - 1 - i;
 }
 

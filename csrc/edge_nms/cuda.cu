@@ -27,15 +27,30 @@ struct Line {
   EDGEKIT_INLINE float operator()(int d) const { return centre[d * step]; }
 };
 
-// Calls `body(x, y, index)` over the tile and a halo, then waits for the block.
-template <int HaloX, int HaloY, class Body>
+// Calls `body(x, y, index)` over the tile and a halo, at every Step-th row, then waits for the
+// block.
+template <int HaloX, int HaloY, int Step = 1, class Body>
 __device__ __forceinline__ void sweep(const Body& body) {
-  constexpr int width = kTileWidth + 2 * HaloX, height = kTileHeight + 2 * HaloY;
-  for (int i = threadIdx.x; i < width * height; i += kThreads) {
-    const int x = i % width - HaloX, y = i / width - HaloY;
+  constexpr unsigned width = kTileWidth + 2 * HaloX, height = kTileHeight + 2 * HaloY;
+  static_assert(height % Step == 0);
+  for (unsigned i = threadIdx.x; i < width * height / Step; i += kThreads) {
+    const int x = int(i % width) - HaloX, y = int(i / width) * Step - HaloY;
     body(x, y, y * kStride + x);
   }
   __syncthreads();
+}
+
+// Sets a plane to `value(x, y, index)`. A thread makes a run of rows before it stores any, so that
+// they share their loads and their index arithmetic.
+template <int HaloX, int HaloY, int Run, class Value>
+__device__ __forceinline__ void fill(float* plane, const Value& value) {
+  sweep<HaloX, HaloY, Run>([&](int x, int y, int i) {
+    float values[Run];
+#pragma unroll
+    for (int k = 0; k < Run; ++k) values[k] = value(x, y + k, i + k * kStride);
+#pragma unroll
+    for (int k = 0; k < Run; ++k) plane[i + k * kStride] = values[k];
+  });
 }
 
 template <bool Bsds>
@@ -49,21 +64,28 @@ __global__ void __launch_bounds__(kThreads) edge_nms_kernel(const EdgeNmsParams 
     return unsigned(left + x) < unsigned(p.width) && unsigned(top + y) < unsigned(p.height);
   };
 
-  sweep<kInputHalo, kInputHalo>([&](int x, int y, int i) {
-    input[i] =
-        p.input[(first_row + reflect(top + y, p.height)) * p.width + reflect(left + x, p.width)];
-  });
+  if (inside(-kInputHalo, -kInputHalo) &&
+      inside(kTileWidth + kInputHalo - 1, kTileHeight + kInputHalo - 1)) {
+    const float* corner = p.input + (first_row + top) * p.width + left;
+    fill<kInputHalo, kInputHalo, 2>(
+        input, [&](int x, int y, int) { return corner[int64_t(y) * p.width + x]; });
+  } else {
+    fill<kInputHalo, kInputHalo, 2>(input, [&](int x, int y, int) {
+      return p
+          .input[(first_row + reflect(top + y, p.height)) * p.width + reflect(left + x, p.width)];
+    });
+  }
   if (Bsds)
-    sweep<kSourceHalo, kSourceHalo>(
-        [&](int, int, int i) { ridge[i] = bsds_ridge(Plane{input + i}); });
+    fill<kSourceHalo, kSourceHalo, 4>(
+        ridge, [&](int, int, int i) { return bsds_ridge(Plane{input + i}); });
   float *source = Bsds ? ridge : input, *spare = Bsds ? input : ridge;
-  sweep<kSourceHalo, kBlurHalo>(
-      [&](int, int, int i) { spare[i] = triangle<Bsds>(Line{source + i, kStride}); });
-  sweep<kBlurHalo, kBlurHalo>(
-      [&](int, int, int i) { blur[i] = triangle<Bsds>(Line{spare + i, 1}); });
+  fill<kSourceHalo, kBlurHalo, 4>(
+      spare, [&](int, int, int i) { return triangle<Bsds>(Line{source + i, kStride}); });
+  fill<kBlurHalo, kBlurHalo, 2>(
+      blur, [&](int, int, int i) { return triangle<Bsds>(Line{spare + i, 1}); });
   if (!Bsds)
-    sweep<1, 1>([&](int x, int y, int i) {
-      ridge[i] = inside(x, y) ? thin_ridge(input[i], Plane{blur + i}) : 0;
+    fill<1, 1, 2>(ridge, [&](int x, int y, int i) {
+      return inside(x, y) ? thin_ridge(input[i], Plane{blur + i}) : 0;
     });
   sweep<0, 0>([&](int x, int y, int i) {
     if (!inside(x, y)) return;

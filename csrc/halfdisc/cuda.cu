@@ -2,8 +2,9 @@
 //
 // A warp slides the histograms of a disc's wedges along 32 pixels of a row, in shared memory. To
 // move, its lanes share out the O(r) pixels that change wedge; to evaluate, they share out the
-// bins. Lane x keeps pixel x's results, so stores are coalesced. Counts are integers, so the order
-// of the atomic updates does not show in the result.
+// bins. Two opposite wedges share a word, with their counts' sum in its low half and their
+// difference in its high half. Counts are integers, so the order of the atomic updates does not
+// show in the result. Results gather in shared memory, so that stores are coalesced.
 #include "common/cuda.cuh"
 #include "halfdisc/params.h"
 
@@ -11,54 +12,82 @@ namespace edgekit {
 namespace {
 
 constexpr int kRows = 4, kThreads = kRows * kWarp;
-constexpr int kBinsPerLane = 2, kBins = kBinsPerLane * kWarp;  // in one pass
-// One more than kBins, so that one label in several wedges falls in several banks.
-constexpr int kWedgeStride = kBins + 1;
+constexpr int kBins = 2 * kWarp;  // in one pass
+// One more than needed, so that the same place in several rows falls in several banks.
+constexpr int kWedgeStride = kBins + 1, kResultStride = kWarp + 1;
+constexpr int kHighHalf = 1 << 16;
 
-// A pixel that changes wedge when the disc moves, as an offset from the new centre.
-struct alignas(4) Move {
-  int16_t offset;
-  int8_t from, to;
+// A wedge's row in the histogram, and what one more pixel in it adds to the difference: 0 outside.
+struct Slot {
+  int8_t row, sign;
 };
 
+__device__ __forceinline__ Slot slot_at(const HalfdiscParams& p, int radius, int dx, int dy) {
+  const int wedge = wedge_at(p, radius, dx, dy), n = p.orientations;
+  if (wedge == kOutside) return {0, 0};
+  return {int8_t(wedge < n ? wedge : wedge - n), int8_t(wedge < n ? 1 : -1)};
+}
+
+// A pixel that changes wedge when the disc moves, as an offset from the new centre.
+struct alignas(8) Move {
+  int offset;
+  Slot from, to;
+};
+
+// Orientations is a bound, so that the sums can stay in registers. The rows past the last
+// orientation stay empty.
+template <int Orientations>
 struct Layout {
-  int stride, histogram, moves;
+  static constexpr int kHistogram = Orientations * kWedgeStride;
+  static constexpr int kPerWarp = kHistogram + Orientations * kResultStride;
+  int stride, moves;
 
   EDGEKIT_INLINE explicit Layout(const HalfdiscParams& p)
       : stride(kWarp + 2 * p.reach),
-        histogram(2 * p.orientations * kWedgeStride),
         // A row of the disc has two ends, and meets each diameter but the level one.
         moves((2 * p.reach + 1) * (p.orientations + 1) + 2) {}
 
   EDGEKIT_INLINE size_t bytes(int reach) const {
-    return 4 * (2 + kRows * histogram + moves) + stride * (kRows + 2 * reach);
+    return 4 * (2 + kRows * kPerWarp) + sizeof(Move) * moves + stride * (kRows + 2 * reach);
   }
 };
 
-// Orientations is a bound, so that the results can stay in registers.
+// Adds one bin's term to each orientation's sum.
 template <int Orientations>
-__device__ __forceinline__ void evaluate(const int* wedges, int n, float (&sums)[Orientations]) {
+__device__ __forceinline__ void evaluate(const int* bin, float (&sums)[Orientations]) {
+  int words[Orientations], total = 0;
 #pragma unroll
-  for (int part = 0; part < kBinsPerLane; ++part, wedges += kWarp) {
-    int across[Orientations], whole = 0, difference = 0;
+  for (int k = 0; k < Orientations; ++k) total += words[k] = bin[k * kWedgeStride];
+  const float reciprocal = __fdividef(1.0f, float(larger(total & (kHighHalf - 1), 1)));
+  int difference = total >> 16;
 #pragma unroll
-    for (int k = 0; k < Orientations; ++k) {
-      const int near = k < n ? wedges[k * kWedgeStride] : 0,
-                far = k < n ? wedges[(k + n) * kWedgeStride] : 0;
-      across[k] = near - far, whole += near + far, difference += across[k];
-    }
-    const float reciprocal = __fdividef(1.0f, float(larger(whole, 1)));
-#pragma unroll
-    for (int k = 0; k < Orientations; ++k) {
-      sums[k] += float(difference * difference) * reciprocal;
-      difference -= 2 * across[k];
-    }
+  for (int k = 0; k < Orientations; ++k) {
+    sums[k] += float(difference * difference) * reciprocal;
+    difference -= 2 * (words[k] >> 16);
   }
+}
+
+// The warp's total of sums[lane % Count]. Each exchange halves what a lane still holds, so this
+// takes about Count shuffles, not 5·Count.
+template <int Count>
+__device__ __forceinline__ float transposed_sum(float (&sums)[Count]) {
+#pragma unroll
+  for (int half = Count / 2; half; half /= 2) {
+    const bool upper = threadIdx.x & half;
+#pragma unroll
+    for (int k = 0; k < half; ++k)
+      sums[k] = (upper ? sums[k + half] : sums[k]) +
+                __shfl_xor_sync(kAllLanes, upper ? sums[k] : sums[k + half], half);
+  }
+#pragma unroll
+  for (int distance = Count; distance < kWarp; distance *= 2)
+    sums[0] += __shfl_xor_sync(kAllLanes, sums[0], distance);
+  return sums[0];
 }
 
 template <int Orientations>
 __global__ void __launch_bounds__(kThreads) halfdisc_kernel(const HalfdiscParams p) {
-  const Layout layout(p);
+  const Layout<Orientations> layout(p);
   const int across = ceil_div(p.width, kWarp), down = ceil_div(p.height, kRows), n = p.orientations;
   const int lane = threadIdx.x % kWarp, row = threadIdx.x / kWarp;
   const int left = blockIdx.x % across * kWarp, top = blockIdx.x / across % down * kRows;
@@ -68,8 +97,9 @@ __global__ void __launch_bounds__(kThreads) halfdisc_kernel(const HalfdiscParams
   const int steps = top + row < p.height ? smaller(kWarp, p.width - left) : 0;
 
   int* move_count = reinterpret_cast<int*>(shared_memory());
-  int* wedges = move_count + 2 + row * layout.histogram;
-  Move* moves = reinterpret_cast<Move*>(move_count + 2 + kRows * layout.histogram);
+  int* wedges = move_count + 2 + row * layout.kPerWarp;
+  float* results = reinterpret_cast<float*>(wedges + layout.kHistogram);
+  Move* moves = reinterpret_cast<Move*>(move_count + 2 + kRows * layout.kPerWarp);
   uint8_t* tile = reinterpret_cast<uint8_t*>(moves + layout.moves);
   for (int i = threadIdx.x; i < layout.stride * (kRows + 2 * p.reach); i += kThreads) {
     const int x = reflect_101(left - p.reach + i % layout.stride, p.width);
@@ -90,56 +120,55 @@ __global__ void __launch_bounds__(kThreads) halfdisc_kernel(const HalfdiscParams
     __syncthreads();
     for (int i = threadIdx.x; i < side * (side + 1); i += kThreads) {
       const int dx = i % (side + 1) - radius - 1, dy = i / (side + 1) - radius;
-      const int from = wedge_at(p, radius, dx + 1, dy), to = wedge_at(p, radius, dx, dy);
-      if (from == to) continue;
-      const int slot = atomicAdd(move_count, 1);
-      if (slot < layout.moves)
-        moves[slot] = {int16_t(dy * layout.stride + dx), int8_t(from), int8_t(to)};
+      const Slot from = slot_at(p, radius, dx + 1, dy), to = slot_at(p, radius, dx, dy);
+      if (from.row == to.row && from.sign == to.sign) continue;
+      const int index = atomicAdd(move_count, 1);
+      if (index < layout.moves) moves[index] = {dy * layout.stride + dx, from, to};
     }
     __syncthreads();
     const int count = smaller(*move_count, layout.moves);
 
-    float results[Orientations] = {};
     int disc_area = 0;
     for (int first_bin = 0; first_bin < p.bins; first_bin += kBins) {
-      const auto add = [&](int wedge, unsigned label, int change) {
-        if (wedge != kOutside && label - first_bin < kBins)
-          atomicAdd(wedges + wedge * kWedgeStride + (label - first_bin), change);
+      const auto add = [&](Slot slot, unsigned bin, int change) {
+        if (slot.sign && bin < kBins)
+          atomicAdd(wedges + slot.row * kWedgeStride + bin, change * (1 + slot.sign * kHighHalf));
       };
-      for (int i = lane; i < layout.histogram; i += kWarp) wedges[i] = 0;
+      for (int i = lane; i < layout.kHistogram; i += kWarp) wedges[i] = 0;
       __syncwarp();
       disc_area = 0;
-      for (int i = lane; i < side * side; i += kWarp) {
-        const int dx = i % side - radius, dy = i / side - radius,
-                  wedge = wedge_at(p, radius, dx, dy);
-        add(wedge, start[dy * layout.stride + dx], 1);
-        disc_area += wedge != kOutside;
-      }
+      for (int dy = -radius; dy <= radius; ++dy)
+#pragma unroll 1
+        for (int dx = lane - radius; dx <= radius; dx += kWarp) {
+          const Slot slot = slot_at(p, radius, dx, dy);
+          add(slot, start[dy * layout.stride + dx] - first_bin, 1);
+          disc_area += slot.sign != 0;
+        }
       for (int x = 0; x < steps; ++x) {
+#pragma unroll 1
         for (int i = lane; x > 0 && i < count; i += kWarp) {
           const Move move = moves[i];
-          const unsigned label = start[x + move.offset];
-          add(move.from, label, -1);
-          add(move.to, label, 1);
+          const unsigned bin = start[x + move.offset] - first_bin;
+          add(move.from, bin, -1);
+          add(move.to, bin, 1);
         }
         __syncwarp();
         float sums[Orientations] = {};
-        evaluate(wedges + lane, n, sums);
-        __syncwarp();
-#pragma unroll
-        for (int k = 0; k < Orientations; ++k) {
-          const float total = warp_sum(sums[k]);
-          if (lane == x) results[k] += total;
+        evaluate(wedges + lane, sums);
+        if (first_bin + kWarp < p.bins) evaluate(wedges + kWarp + lane, sums);
+        const float total = transposed_sum(sums);
+        if (lane < Orientations) {
+          float& result = results[lane * kResultStride + x];
+          result = first_bin ? result + total : total;
         }
+        __syncwarp();
       }
       __syncwarp();
     }
 
     const float scale = 1.0f / float(warp_sum(disc_area));
-#pragma unroll
-    for (int k = 0; k < Orientations; ++k) {
-      if (k >= n || !inside) continue;
-      const float value = smaller(results[k] * scale, 1.0f);
+    for (int k = 0; k < n && inside; ++k) {
+      const float value = smaller(results[k * kResultStride + lane] * scale, 1.0f);
       if (p.reduction == Reduction::kNone)
         p.output[((image * p.radii + r) * n + k) * area + pixel] = value;
       else
@@ -149,12 +178,17 @@ __global__ void __launch_bounds__(kThreads) halfdisc_kernel(const HalfdiscParams
   if (inside && p.reduction != Reduction::kNone) p.output[image * area + pixel] = reduced;
 }
 
+template <int Orientations>
+void run(const HalfdiscParams& p, int device, void* stream) {
+  const int64_t tiles = int64_t(p.batch) * ceil_div(p.height, kRows) * ceil_div(p.width, kWarp);
+  launch(halfdisc_kernel<Orientations>, tiles, kThreads, Layout<Orientations>(p).bytes(p.reach),
+         device, stream, p);
+}
+
 }  // namespace
 
 void halfdisc_cuda(const HalfdiscParams& p, int device, void* stream) {
-  const int64_t tiles = int64_t(p.batch) * ceil_div(p.height, kRows) * ceil_div(p.width, kWarp);
-  launch(p.orientations <= 8 ? halfdisc_kernel<8> : halfdisc_kernel<kMaxOrientations>, tiles,
-         kThreads, Layout(p).bytes(p.reach), device, stream, p);
+  (p.orientations <= 8 ? run<8> : run<kMaxOrientations>)(p, device, stream);
 }
 
 }  // namespace edgekit

@@ -5,14 +5,17 @@
 // residual stays in shared memory as float32, and the operands as 16-bit values; the hidden layer
 // never reaches global memory. Warps share out a product's columns, so a block reads each weight
 // once, straight into tensor-core fragments: [column / 16][k / 16][lane][8], one 16-byte load a
-// lane. Between launches the expanded map is channels-last.
+// lane. Between launches the expanded map is [row][channel / 32][x][32], with zeros around each
+// row: the filter's loads then need no bounds, and their offsets are constants.
 #include "common/cuda.cuh"
 #include "meta_block/params.h"
 
 namespace edgekit {
 namespace {
 
-constexpr int kTileWidth = 8, kWarps = 8, kThreads = kWarps * kWarp;
+constexpr int kWarps = 8, kThreads = kWarps * kWarp;
+constexpr int kGroup = 32;  // channels that lie together in the expanded map
+constexpr int kLanesPerPixel = 8;
 constexpr int kSmallTile = 32, kLargeTile = 64;  // pixels
 // Added to each row in shared memory, so that eight rows fall in different banks.
 constexpr int kSkew = 8;
@@ -39,7 +42,7 @@ size_t shared_bytes(int pixels, int channels, int hidden) {
 
 template <class T, int Pixels>
 class Tile {
-  static_assert(Pixels % 16 == 0 && Pixels % (kThreads / 8) == 0);
+  static_assert(Pixels % 16 == 0 && Pixels % (kThreads / kLanesPerPixel) == 0);
   const MetaLaunch<T>& p_;
   const int narrow_, broad_;  // row strides
   float* const residual_;
@@ -47,10 +50,15 @@ class Tile {
   int left_, top_;
   int64_t first_row_;
 
-  // A tile pixel's place in the batch, or −1 outside the image.
-  __device__ __forceinline__ int64_t place(int pixel) const {
-    const int x = left_ + pixel % kTileWidth, y = top_ + pixel / kTileWidth;
-    return x < p_.width && y < p_.height ? (first_row_ + y) * p_.width + x : -1;
+  // Where a channel of the tile's first row starts in an expanded map, kReach left of the tile.
+  __device__ __forceinline__ int64_t expanded(int channel) const {
+    const unsigned c = channel;
+    return (first_row_ + top_) * expanded_row() +
+           (int64_t(c / kGroup) * expanded_width(p_.width) + left_) * kGroup + c % kGroup;
+  }
+
+  __device__ __forceinline__ int64_t expanded_row() const {
+    return expanded_size(1, 1, p_.width, p_.channels);
   }
 
   // Calls `epilogue(pixel, column, first, second)` for each pair of columns, then waits for the
@@ -96,41 +104,70 @@ class Tile {
     });
   }
 
-  // Eight lanes take a pixel.
+  // Calls `body(pixel)` with kLanesPerPixel lanes on each pixel.
+  template <class Body>
+  __device__ __forceinline__ void each_pixel(const Body& body) const {
+#pragma unroll
+    for (int first = 0; first < Pixels; first += kThreads / kLanesPerPixel)
+      body(first + threadIdx.x / kLanesPerPixel);
+  }
+
+  // Calls `body(channel)` on this lane's pairs of a pixel's channels.
+  template <class Body>
+  __device__ __forceinline__ void each_pair(const Body& body) const {
+#pragma unroll 2
+    for (int first = 0; first < p_.channels; first += 2 * kLanesPerPixel)
+      body(first + threadIdx.x % kLanesPerPixel * 2);
+  }
+
+  // A tile pixel's first channel in the input or the output, or −1 outside the image.
+  __device__ __forceinline__ int64_t place(unsigned pixel) const {
+    const int x = left_ + pixel % kTileWidth, y = top_ + pixel / kTileWidth;
+    return x < p_.width && y < p_.height ? ((first_row_ + y) * p_.width + x) * p_.channels : -1;
+  }
+
   __device__ __forceinline__ void layer_norm() const {
-    const int channels = p_.channels, first = threadIdx.x % 8;
-    for (int pixel = threadIdx.x / 8; pixel < Pixels; pixel += kThreads / 8) {
+    const float share = __fdividef(1.0f, p_.channels);
+    each_pixel([&](int pixel) {
       const float* x = residual_ + pixel * narrow_;
       float total = 0, squares = 0;
-      for (int c = first; c < channels; c += 8) total += x[c];
-      const float mean = warp_sum<8>(total) / channels;
-      for (int c = first; c < channels; c += 8) squares += (x[c] - mean) * (x[c] - mean);
-      const float scale = rsqrtf(warp_sum<8>(squares) / channels + kNormEpsilon);
-      for (int c = first; c < channels; c += 8)
-        normed_[pixel * narrow_ + c] = T((x[c] - mean) * scale);
-    }
+      each_pair([&](int c) {
+        const Pair<float> v = load_pair(x + c);
+        total += v.first + v.second;
+      });
+      const float mean = warp_sum<kLanesPerPixel>(total) * share;
+      each_pair([&](int c) {
+        const Pair<float> v = load_pair(x + c);
+        squares += (v.first - mean) * (v.first - mean) + (v.second - mean) * (v.second - mean);
+      });
+      const float scale = rsqrtf(warp_sum<kLanesPerPixel>(squares) * share + kNormEpsilon);
+      each_pair([&](int c) {
+        const Pair<float> v = load_pair(x + c);
+        store_pair(normed_ + pixel * narrow_ + c, (v.first - mean) * scale,
+                   (v.second - mean) * scale);
+      });
+    });
     __syncthreads();
   }
 
-  // A thread takes two channels of one row of the tile, so neighbouring threads read neighbours.
+  // A thread takes two channels of one row of the tile, and a warp two rows of one group.
   __device__ __forceinline__ void depthwise() const {
-    const int pairs = p_.channels, wide = 2 * p_.channels;
-    for (int i = threadIdx.x; i < Pixels / kTileWidth * pairs; i += kThreads) {
-      const int c = i % pairs * 2, row = i / pairs;
+    constexpr unsigned pairs = kGroup / 2, rows = Pixels / kTileWidth;
+    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += kThreads) {
+      const int c = i / (pairs * rows) * kGroup + i % pairs * 2, row = i / pairs % rows;
+      const int first = larger(kReach - top_ - row, 0);
+      const int last = smaller(kTaps, p_.height + kReach - top_ - row);
+      const float* taps = p_.depthwise + (c / 16 * kTaps + first) * kTaps * 16 + c % 16;
+      const T* line = p_.expanded_in + (expanded(c) + (row + first - kReach) * expanded_row());
       Pair<float> sums[kTileWidth] = {};
-      for (int ky = 0; ky < kTaps; ++ky) {
-        const int y = top_ + row + ky - kReach;
-        if (y < 0 || y >= p_.height) continue;
-        const float* taps = p_.depthwise + (c / 16 * kTaps + ky) * kTaps * 16 + c % 16;
-        const T* line = p_.expanded_in + (first_row_ + y) * p_.width * wide + c;
+#pragma unroll 1
+      for (int ky = first; ky < last; ++ky, taps += kTaps * 16, line += expanded_row()) {
         Pair<float> w[kTaps];
 #pragma unroll
         for (int k = 0; k < kTaps; ++k) w[k] = load_pair(taps + k * 16);
 #pragma unroll
         for (int j = 0; j < kTileWidth + kTaps - 1; ++j) {
-          const int x = left_ + j - kReach;
-          const Pair<float> v =
-              x >= 0 && x < p_.width ? load_pair(line + int64_t(x) * wide) : Pair<float>{};
+          const Pair<float> v = load_pair(line + j * kGroup);
 #pragma unroll
           for (int k = 0; k < kTaps; ++k) {
             if (j < k || j - k >= kTileWidth) continue;
@@ -146,14 +183,15 @@ class Tile {
     __syncthreads();
   }
 
-  // Calls `body(shared, global)` with the indices of each pair of channels; `global` may be
-  // negative.
-  template <class Body>
-  __device__ __forceinline__ void each_pair(const Body& body) const {
-    const int pairs = p_.channels / 2;
-    for (int i = threadIdx.x; i < Pixels * pairs; i += kThreads) {
-      const int pixel = i / pairs, c = i % pairs * 2;
-      body(pixel * narrow_ + c, place(pixel) * p_.channels + c);
+  // Zeros kReach columns of the tile's rows in the expanded map, from column x on.
+  __device__ __forceinline__ void clear_margin(int x) const {
+    constexpr unsigned rows = Pixels / kTileWidth;
+    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += kThreads) {
+      const int c = i / rows * 2, row = i % rows;
+      if (top_ + row >= p_.height) continue;
+      T* to = p_.expanded_out + expanded(c) + row * expanded_row();
+#pragma unroll
+      for (int k = x; k < x + kReach; ++k) store_pair(to + k * kGroup, 0, 0);
     }
   }
 
@@ -169,9 +207,12 @@ class Tile {
     const int across = ceil_div(p.width, kTileWidth), down = ceil_div(p.height, rows);
     left_ = blockIdx.x % across * kTileWidth, top_ = blockIdx.x / across % down * rows;
     first_row_ = int64_t(blockIdx.x / across / down) * p.height;
-    each_pair([&](int shared, int64_t global) {
-      const Pair<float> x = global < 0 ? Pair<float>{} : load_pair(p.residual + global);
-      store_pair(residual_ + shared, x.first, x.second);
+    each_pixel([&](int pixel) {
+      const int64_t at = place(pixel);
+      each_pair([&](int c) {
+        const Pair<float> x = at < 0 ? Pair<float>{} : load_pair(p.residual + at + c);
+        store_pair(residual_ + pixel * narrow_ + c, x.first, x.second);
+      });
     });
     __syncthreads();
   }
@@ -187,20 +228,31 @@ class Tile {
                           star_relu(b, scale, bias));
              });
     project(p_.hidden, p_.fc2);
-    each_pair([&](int shared, int64_t global) {
-      if (global >= 0) store_pair(p_.output + global, residual_[shared], residual_[shared + 1]);
+    each_pixel([&](int pixel) {
+      if (const int64_t at = place(pixel); at >= 0)
+        each_pair([&](int c) {
+          const Pair<float> x = load_pair(residual_ + pixel * narrow_ + c);
+          store_pair(p_.output + at + c, x.first, x.second);
+        });
     });
   }
 
   __device__ __forceinline__ void start_block() const {
     layer_norm();
-    const int wide = 2 * p_.channels;
-    const float scale = p_.mixer_star[0], bias = p_.mixer_star[1];
-    multiply(normed_, narrow_, p_.channels, p_.pw1, wide, [&](int pixel, int c, float a, float b) {
-      if (const int64_t at = place(pixel); at >= 0)
-        store_pair(p_.expanded_out + at * wide + c, star_relu(a, scale, bias),
-                   star_relu(b, scale, bias));
-    });
+    // In a product a lane keeps to one column of the tile. Past the image, it writes zeros.
+    const int x = threadIdx.x % kWarp / 4;
+    const bool inside = left_ + x < p_.width;
+    const float scale = inside ? p_.mixer_star[0] : 0, bias = inside ? p_.mixer_star[1] : 0;
+    multiply(normed_, narrow_, p_.channels, p_.pw1, 2 * p_.channels,
+             [&](unsigned pixel, int c, float a, float b) {
+               const int row = pixel / kTileWidth;
+               if (top_ + row < p_.height)
+                 store_pair(
+                     p_.expanded_out + expanded(c) + row * expanded_row() + (kReach + x) * kGroup,
+                     star_relu(a, scale, bias), star_relu(b, scale, bias));
+             });
+    if (left_ == 0) clear_margin(0);
+    if (left_ + kTileWidth >= p_.width) clear_margin(kReach + kTileWidth);
   }
 };
 

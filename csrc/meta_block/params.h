@@ -22,9 +22,16 @@ struct MetaBlockParams {
   Precision precision;
 };
 
-// The CPU keeps zeros either side of each row; the GPU leaves that room unused.
+// The width of a GPU's tiles.
+constexpr int kTileWidth = 8;
+
+// A row of an expanded map has zeros either side, on a GPU up to the last tile's reach.
+EDGEKIT_INLINE int expanded_width(int width) {
+  return ceil_div(width, kTileWidth) * kTileWidth + 2 * kReach;
+}
+
 EDGEKIT_INLINE int64_t expanded_size(int batch, int height, int width, int channels) {
-  return int64_t(batch) * height * (width + 2 * kReach) * 2 * channels;
+  return int64_t(batch) * height * expanded_width(width) * 2 * channels;
 }
 
 // Launch i of n + 1 finishes block i − 1 and starts block i. Null pointers mark the part that the

@@ -16,7 +16,8 @@ def thinned(array, device="cpu", protocol="thin"):
 
 @pytest.mark.parametrize("protocol", ["thin", "bsds"])
 @pytest.mark.parametrize(
-    "shape", [(1, 1, 1), (1, 2, 9), (2, 31, 65), (1, 33, 63), (1, 49, 257), (1, 47, 3)]
+    "shape",
+    [(1, 1, 1), (1, 2, 9), (2, 31, 65), (1, 33, 63), (1, 49, 257), (1, 47, 3), (1, 71, 135)],
 )
 def test_matches_the_plain_form(device, shape, protocol):
     edges = torch.rand(shape[::-1], device=device).permute(2, 1, 0)
