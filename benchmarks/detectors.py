@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from heapq import nlargest
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,17 +15,20 @@ import peers
 import torch
 from PIL import Image
 from timing import Call, Row, parser, photo, race, report
+from torch.profiler import ProfilerActivity, profile
 
 import edgekit
 from edgekit.batch.jobs import plan
 from edgekit.batch.render import Style
 from edgekit.batch.run import run_jobs
+from edgekit.graphs import CAPTURE_AT
 from edgekit.network import store
 from edgekit.network.config import CONFIGS
 from edgekit.network.model import NBED
 
 IMAGE = photo(481, 321)
 TENSOR = torch.from_numpy(IMAGE).permute(2, 0, 1)[None] / 255
+GPU_BATCHES = (1, 32)
 DETECTORS = {
     "nbed": partial(edgekit.nbed, device="cpu"),
     "pblite": partial(edgekit.pblite, device="cpu"),
@@ -181,25 +185,56 @@ def startup_rows(folder: Path) -> Iterator[Row]:
     return ({"process": name, "ms": time} for name, time in race(calls).items())
 
 
+def gpu_calls(detectors: dict[str, Call], batch: int) -> dict[str, Call]:
+    """Each detector on a batch that is already on the GPU, with its graph captured."""
+    images = TENSOR.cuda().repeat(batch, 1, 1, 1)
+    calls: dict[str, Call] = {name: partial(call, images) for name, call in detectors.items()}
+    for call in [*calls.values()] * (CAPTURE_AT + 1):
+        call()
+    return calls
+
+
+def gpu_times(detectors: dict[str, Call]) -> Iterator[Row]:
+    for batch in GPU_BATCHES:
+        times = race(gpu_calls(detectors, batch), "cuda")
+        yield {"ms an image": f"batch {batch}"} | {k: t / batch for k, t in times.items()}
+
+
+def gpu_detectors(folder: Path) -> dict[str, Call]:
+    return {
+        "nbed": edgekit.nbed,
+        "nbed paper": partial(edgekit.nbed, weights=paper_weights(folder)),
+        "pblite": edgekit.pblite,
+        "classic": partial(edgekit.pblite, recipe="classic"),
+    }
+
+
 def gpu_rows(folder: Path) -> Iterator[Row]:
-    paper = paper_weights(folder)
-    plain = edgekit.load(paper, device="cuda").bfloat16()
-    peer = torch.compile(plain, mode="reduce-overhead", dynamic=False)
-    for batch in (1, 32):
-        images = TENSOR.cuda().repeat(batch, 1, 1, 1)
-        calls: dict[str, Call] = {
-            "nbed": partial(edgekit.nbed, images),
-            "nbed accurate": partial(edgekit.nbed, images, weights="accurate"),
-            "nbed paper": partial(edgekit.nbed, images, weights=paper),
-            "paper, compiled": partial(peer, images.bfloat16()),
-            "pblite": partial(edgekit.pblite, images),
-            "classic": partial(edgekit.pblite, images, recipe="classic"),
-        }
-        for call in [*calls.values()] * 4:
-            call()
-        yield {"ms an image": f"batch {batch}"} | {
-            k: t / batch for k, t in race(calls, "cuda").items()
-        }
+    plain = edgekit.load(paper_weights(folder), device="cuda").bfloat16()
+    peer = torch.compile(lambda x: plain(x.bfloat16()), mode="reduce-overhead", dynamic=False)
+    return gpu_times(gpu_detectors(folder) | {"paper, compiled": peer})
+
+
+def accurate_rows(_: Path) -> Iterator[Row]:
+    """Apart from the rest, because its backbone has to be fetched."""
+    return gpu_times({"nbed accurate": partial(edgekit.nbed, weights="accurate")})
+
+
+def profile_rows(folder: Path) -> Iterator[Row]:
+    """The GPU kernels that each detector spends the most time in."""
+    for batch in GPU_BATCHES:
+        for name, call in gpu_calls(gpu_detectors(folder), batch).items():
+            torch.cuda.synchronize()
+            with profile(activities=[ProfilerActivity.CUDA]) as trace:
+                call()
+                torch.cuda.synchronize()
+            for kernel in nlargest(8, trace.key_averages(), key=lambda k: k.self_device_time_total):
+                yield {
+                    "call": f"{name}, batch {batch}",
+                    "kernel": kernel.key[:80],
+                    "launches": kernel.count,
+                    "µs an image": kernel.self_device_time_total / batch,
+                }
 
 
 def main() -> None:
@@ -209,8 +244,9 @@ def main() -> None:
         "interfaces": interface_rows,
         "startup": startup_rows,
         "memory": memory_rows,
-        **({"gpu": gpu_rows} if torch.cuda.is_available() else {}),
     }
+    if torch.cuda.is_available():
+        parts |= {"gpu": gpu_rows, "profile": profile_rows, "accurate": accurate_rows}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = arguments.parse_args()

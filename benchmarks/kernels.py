@@ -126,6 +126,7 @@ def edge_nms_rows(device: str, compile_peers: bool) -> Iterator[Row]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    arguments.add_argument("--device", nargs="+", choices=devices(), default=devices())
     options = arguments.parse_args()
     kernels = {
         "meta block": meta_block_rows,
@@ -134,7 +135,7 @@ def main() -> None:
     }
     tables = (
         (f"{name}, {device}", rows(device, not options.no_compile))
-        for device in devices()
+        for device in options.device
         for name, rows in kernels.items()
     )
     with torch.no_grad():

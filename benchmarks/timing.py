@@ -87,7 +87,7 @@ def _cell(value: Any) -> str:
 
 
 def report(tables: Iterable[tuple[str, Iterable[Row]]], path: Path | None) -> None:
-    """Print each table as soon as it is measured."""
+    """Print and write each table as soon as it is measured."""
     console, measured = Console(width=140, markup=False, highlight=False), {}
     cpu = f"{platform.machine()}, {runtime.instruction_set}, {torch.get_num_threads()} threads"
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
@@ -99,5 +99,5 @@ def report(tables: Iterable[tuple[str, Iterable[Row]]], path: Path | None) -> No
         for row in measured[title]:
             table.add_row(*(_cell(row.get(name, "")) for name in columns))
         console.print(title, table)
-    if path:
-        path.write_text(json.dumps(measured, indent=1))
+        if path:
+            path.write_text(json.dumps(measured, indent=1))
