@@ -74,6 +74,7 @@ endif()
 
 set(cuda_sources
   csrc/common/device.cu
+  csrc/decoder/cuda.cu
   csrc/edge_nms/cuda.cu
   csrc/halfdisc/cuda.cu
   csrc/meta_block/cuda.cu)

@@ -9,6 +9,7 @@
 
 #include "common/cpu.h"
 #include "common/device.h"
+#include "decoder/params.h"
 #include "hysteresis/hysteresis.h"
 #include "matching/benchmark.h"
 
@@ -35,12 +36,20 @@ T* at(Address address) {
 #endif
 
 template <class Params>
-void run(const Target& target, const Params& params, void (*CpuKernels::*cpu)(const Params&, int),
-         std::type_identity_t<void (*)(const Params&, int, void*)> cuda = nullptr) {
-  const auto& [name, number, stream] = target;
-  if (name != "cuda") return (cpu_kernels(name).*cpu)(params, number);
+using CudaKernel = std::type_identity_t<void (*)(const Params&, int, void*)>;
+
+template <class Params>
+void run_cuda(const Target& target, const Params& params, CudaKernel<Params> cuda) {
   if (!cuda) throw std::invalid_argument("there is no CUDA kernel for this op");
-  cuda(params, number, at<void>(stream));
+  cuda(params, std::get<1>(target), at<void>(std::get<2>(target)));
+}
+
+template <class Params>
+void run(const Target& target, const Params& params, void (*CpuKernels::*cpu)(const Params&, int),
+         CudaKernel<Params> cuda = nullptr) {
+  const std::string& name = std::get<0>(target);
+  if (name == "cuda") return run_cuda(target, params, cuda);
+  (cpu_kernels(name).*cpu)(params, std::get<1>(target));
 }
 
 void bind_attention(const Target& target, Address input, Address output, Address workspace,
@@ -81,6 +90,23 @@ void bind_winograd(const Target& target, Address fine, Address coarse, Address w
                      at<float>(output), at<double>(sums), shape[0], shape[1], shape[2], shape[3],
                      coarse_shape[0], coarse_shape[1], coarse_shape[2], outputs},
       &CpuKernels::winograd);
+}
+
+void bind_merge(const Target& target, Address fine, Address coarse, Address bias, Address output,
+                Ints<4> shape, Ints<3> coarse_shape, bool relu, int precision) {
+  run_cuda(target,
+           MergeParams{at<void>(fine), at<void>(coarse), at<void>(bias), at<void>(output), shape[0],
+                       shape[1], shape[2], shape[3], coarse_shape[0], coarse_shape[1],
+                       coarse_shape[2], relu, Precision(precision)},
+           EDGEKIT_CUDA_KERNEL(merge_cuda));
+}
+
+void bind_instance_norm(const Target& target, Address input, Address output, Address moments,
+                        int64_t pixels, int batch, int channels, int precision) {
+  run_cuda(target,
+           InstanceNormParams{at<void>(input), at<void>(output), at<float>(moments), pixels, batch,
+                              channels, Precision(precision)},
+           EDGEKIT_CUDA_KERNEL(instance_norm_cuda));
 }
 
 void bind_edge_nms(const Target& target, Address input, Address output, Ints<3> shape, bool bsds) {
@@ -193,6 +219,8 @@ PYBIND11_MODULE(_edgekit, module) {
   module.def("combine", bind_combine, released);
   module.def("conv", bind_conv, released);
   module.def("winograd", bind_winograd, released);
+  module.def("merge", bind_merge, released);
+  module.def("instance_norm", bind_instance_norm, released);
   module.def("edge_nms", bind_edge_nms, released);
   module.def("halfdisc", bind_halfdisc, released);
   module.def("meta_block", bind_meta_block, released);
@@ -217,5 +245,7 @@ PYBIND11_MODULE(_edgekit, module) {
   module.attr("MAX_RADII") = kMaxRadii;
   module.attr("MAX_ORIENTATIONS") = kMaxOrientations;
   module.attr("MAX_DIMENSIONS") = kMaxDimensions;
+  module.attr("DECODER_CHANNELS") = kDecoderChannels;
+  module.attr("SLABS") = kSlabs;
   module.attr("BUILD") = EDGEKIT_BUILD;
 }

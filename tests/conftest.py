@@ -55,21 +55,29 @@ def cpu(request, monkeypatch):
     return "cpu"
 
 
-@pytest.fixture(
-    params=[
-        *_edgekit.instruction_sets(),
-        "host" if ON_HOST else pytest.param("cuda", marks=pytest.mark.cuda),
-    ]
-)
+GPU = "host" if ON_HOST else pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+@pytest.fixture(params=[GPU])
+def gpu(request, monkeypatch):
+    """The device of the CUDA kernels. In the host build their source takes CPU tensors."""
+    return _choose(request.param, monkeypatch)
+
+
+@pytest.fixture(params=[*_edgekit.instruction_sets(), GPU])
 def device(request, monkeypatch):
-    """A device for each form of a kernel. In the host build the CUDA source takes CPU tensors."""
-    if request.param == "cuda":
+    """A device for each form of a kernel."""
+    return _choose(request.param, monkeypatch)
+
+
+def _choose(form, monkeypatch):
+    if form == "cuda":
         assert runtime.device_status(0).problem == ""
         return "cuda"
-    if request.param == "host":
+    if form == "host":
         status = runtime.DeviceStatus(*_edgekit.device_status(0))
         monkeypatch.setattr(runtime, "gpu_status", lambda _: status)
         monkeypatch.setattr(runtime, "_launch", lambda native, args: native(("cuda", 0, 0), *args))
     else:
-        monkeypatch.setattr(runtime, "instruction_set", request.param)
+        monkeypatch.setattr(runtime, "instruction_set", form)
     return "cpu"

@@ -15,6 +15,10 @@
 
 namespace edgekit {
 
+enum class Precision { kFloat32, kBfloat16, kFloat16 };
+
+constexpr float kInstanceEpsilon = 1e-5f;
+
 template <class T>
 EDGEKIT_INLINE T smaller(T a, T b) {
   return a < b ? a : b;
@@ -39,6 +43,18 @@ EDGEKIT_INLINE T root(T v) {
 }
 
 EDGEKIT_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
+
+// The two coarse pixels that a bilinear resize reads for pixel i, and the second one's share.
+struct Between {
+  int before, after;
+  float share;
+
+  EDGEKIT_INLINE Between(int i, int size, int coarse_size) {
+    const float place = larger((i + 0.5f) * (float(coarse_size) / size) - 0.5f, 0.0f);
+    before = smaller(int(place), coarse_size - 1), after = smaller(before + 1, coarse_size - 1);
+    share = place - before;
+  }
+};
 
 // cba|abc|cba, however far outside.
 EDGEKIT_INLINE int reflect(int i, int size) {

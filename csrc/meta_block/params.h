@@ -6,8 +6,6 @@ namespace edgekit {
 
 constexpr int kTaps = 7, kReach = kTaps / 2;
 
-enum class Precision { kFloat32, kBfloat16, kFloat16 };
-
 // A stage of SepConv blocks. `channels` is a multiple of 8 on a CPU and of 16 on a GPU.
 struct MetaBlockParams {
   const void* input;  // batch × height × width × channels

@@ -42,17 +42,6 @@ EDGEKIT_INLINE void both_ways(const Get& get, const Put& put) {
   }
 }
 
-struct Between {
-  int before, after;
-  float share;
-
-  Between(int i, int size, int coarse_size) {
-    const float place = larger((i + 0.5f) * (float(coarse_size) / size) - 0.5f, 0.0f);
-    before = smaller(int(place), coarse_size - 1), after = smaller(before + 1, coarse_size - 1);
-    share = place - before;
-  }
-};
-
 // `count` pixels of row y from `left` on, with zeros outside the image.
 void gather(const WinogradParams& p, int64_t image, int y, int left, int count, float* to) {
   const int wide = p.coarse_channels, fine = p.channels;
@@ -156,7 +145,7 @@ void winograd(const WinogradParams& p, int threads) {
     for (int c = 0; c < outputs; ++c) {
       const double average = p.sums[c] / area,
                    variance = p.sums[outputs + c] / area - average * average;
-      mean[c] = average, scale[c] = 1 / root(float(larger(variance, 0.0) + 1e-5));
+      mean[c] = average, scale[c] = 1 / root(float(larger(variance, 0.0) + kInstanceEpsilon));
     }
     parallel_for(p.height, threads, [=](int64_t y) {
       float* pixel = p.output + (image * p.height + y) * p.width * outputs;

@@ -1,4 +1,4 @@
-"""Convolution, the sum with a coarser map, and ReLU, as one op. GPUs leave it to cuDNN."""
+"""Convolution, the sum with a coarser map, and ReLU, as one op. A GPU runs cuDNN and `merge`."""
 
 import _edgekit
 import torch
@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from edgekit.ops import runtime
+from edgekit.ops.decoder import merge
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import panels
 
@@ -33,10 +34,8 @@ def plain(
     padding: int,
     relu: bool,
 ) -> Tensor:
-    x = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, stride, padding)
-    if coarse is not None:
-        x = x.add_(F.interpolate(coarse.permute(0, 3, 1, 2), x.shape[2:], mode="bilinear"))
-    return (x.relu_() if relu else x).permute(0, 2, 3, 1)
+    x = F.conv2d(x.permute(0, 3, 1, 2), weight, None, stride, padding).permute(0, 2, 3, 1)
+    return merge(x, coarse, bias, relu)
 
 
 def _shape(x: Tensor, weight: Tensor, stride: int, padding: int) -> tuple[int, int, int, int]:

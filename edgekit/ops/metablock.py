@@ -12,8 +12,6 @@ from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import PANEL, fragments, panels
 
-_PRECISIONS = (torch.float32, torch.bfloat16, torch.float16)
-
 
 class BlockWeights(NamedTuple):
     """One block's tensors, for C channels and a hidden layer of M."""
@@ -91,7 +89,7 @@ def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]
     hidden, channels = first.shape
     if status := runtime.gpu_status(first.device):
         arrange, multiple = fragments, 16
-        fits = status.tensor_cores and first.dtype in _PRECISIONS[1:]
+        fits = status.tensor_cores and first.dtype in runtime.PRECISIONS[1:]
         fits = fits and _edgekit.meta_block_shared_bytes(channels, hidden) <= status.shared_bytes
     else:
         arrange, multiple = panels, 8
@@ -126,7 +124,7 @@ def _native(
     output = empty(x.shape, x, x.dtype)
     workspace = empty((min(len(blocks), 2), _edgekit.expanded_size(*x.shape)), x, x.dtype)
     addresses = (t.data_ptr() for t in (x, output, workspace, matrices, filters))
-    hidden, precision = len(blocks[0].fc1), _PRECISIONS.index(x.dtype)
+    hidden, precision = len(blocks[0].fc1), runtime.PRECISIONS.index(x.dtype)
     _edgekit.meta_block(target, *addresses, x.shape, hidden, len(blocks), precision)
     return output
 

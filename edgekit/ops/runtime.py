@@ -12,6 +12,8 @@ from torch import Tensor
 #: ("cuda", device, stream), or (instruction set, threads, 0).
 Target = tuple[str, int, int]
 Op = Callable[..., Tensor]
+#: In the order of the extension's `Precision`.
+PRECISIONS = (torch.float32, torch.bfloat16, torch.float16)
 
 instruction_set: str = os.environ.get("EDGEKIT_ISA") or _edgekit.instruction_sets()[0]
 

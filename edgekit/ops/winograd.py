@@ -1,4 +1,4 @@
-"""A decoder's wide 3×3 layer as one op, for float32 on a CPU. GPUs leave it to cuDNN."""
+"""A decoder's wide 3×3 layer as one op, for float32 on a CPU. A GPU runs cuDNN and `decoder`."""
 
 import _edgekit
 import torch
@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from edgekit.ops import runtime
+from edgekit.ops.decoder import instance_norm, merge
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import panels
 
@@ -25,16 +26,9 @@ def pack(weight: Tensor) -> Tensor | None:
 def plain(
     fine: Tensor, coarse: Tensor | None, weight: Tensor, bias: Tensor | None, _: Tensor | None
 ) -> Tensor:
-    x = fine.permute(0, 3, 1, 2)
-    if coarse is not None:
-        x = torch.cat(
-            [F.interpolate(coarse.permute(0, 3, 1, 2), x.shape[2:], mode="bilinear"), x], 1
-        )
-    x = F.conv2d(x, weight, bias, padding=1).permute(0, 2, 3, 1)
-    if bias is None:  # `instance_norm` would copy to planes and back.
-        variance, mean = torch.var_mean(x, (1, 2), correction=0, keepdim=True)
-        x = (x - mean) * torch.rsqrt(variance + 1e-5)
-    return x.relu_()
+    x = fine if coarse is None else merge(fine, coarse, None, False)
+    x = F.conv2d(x.permute(0, 3, 1, 2), weight, padding=1).permute(0, 2, 3, 1)
+    return instance_norm(x) if bias is None else merge(x, None, bias, True)
 
 
 def _fits(

@@ -5,6 +5,7 @@ from edgekit.ops import (
     attention,
     combine,
     conv,
+    decoder,
     halfdisc,
     metablock,
     pixelwise,
@@ -20,5 +21,15 @@ def _poisoned_outputs(monkeypatch):
     def poisoned(shape, like, dtype=torch.float32):
         return like.new_full(tuple(shape), torch.nan, dtype=dtype)
 
-    for module in (attention, combine, conv, winograd, halfdisc, metablock, pixelwise, suppression):
+    for module in (
+        attention,
+        combine,
+        conv,
+        decoder,
+        winograd,
+        halfdisc,
+        metablock,
+        pixelwise,
+        suppression,
+    ):
         monkeypatch.setattr(module, "empty", poisoned)
