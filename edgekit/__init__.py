@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from edgekit.scoring.benchmark import evaluate
     from edgekit.training.run import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "canny",
     "condition",

@@ -23,7 +23,7 @@ class Name(StrEnum):
 _OPTIONS: dict[str, tuple[Any, str]] = {
     "weights": (str, "nbed: fast (default), accurate or a file. pblite: a file."),
     "thin": (bool, "nbed: make lines one pixel wide."),
-    "scales": (str, "nbed: sizes to average, such as 0.5,1,1.5."),
+    "scales": (str, "nbed: sizes to average, such as 1,1.5."),
     "precision": (str, "nbed: auto (default), float32, bfloat16 or float16."),
     "normalization": (str, "Official checkpoints: imagenet (default), unit or signed."),
     "recipe": (str, "pblite: learned (default) or classic."),

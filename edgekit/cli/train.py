@@ -21,7 +21,11 @@ def train(
         Path, Option("--output", "-o", help="The run's folder. Repeat the command to resume it.")
     ] = Path("runs/edgekit"),
     preset: Annotated[
-        str, Option(help="finetune, fast, accurate, pblite, paper-bsds, paper-nyud or paper-biped.")
+        str,
+        Option(
+            help="finetune, fast, accurate, accurate-finish, pblite, paper-bsds, paper-nyud "
+            "or paper-biped."
+        ),
     ] = "finetune",
     weights: Annotated[str | None, Option(help="Start from fast, accurate or a file.")] = None,
     config: Annotated[

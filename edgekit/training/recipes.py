@@ -86,20 +86,33 @@ _VARIED = Augmentation(
 _THREE_SCALES = (0.5, 1.0, 1.5)
 # Averaged over BSDS500's training images, the gradient peaks this far from the labels.
 _BSDS_OFFSET = 0.9
+_ACCURATE = Recipe(
+    "accurate",
+    replace(_VARIED, window=(256, 256), turned=0.3),
+    weight_decay=0.2,
+    dropout=0.25,
+    batch=6,
+    steps=2600,
+    label_offset=_BSDS_OFFSET,
+)
 
 PRESETS: dict[str, Recipe] = {
     "finetune": Recipe(
         "fast", replace(_VARIED, degrade=False, synthetic=0.0), "fast", rate=1e-3, steps=1000
     ),
     "fast": Recipe("fast", _VARIED, rate=4e-3, batch=12, steps=11_500, label_offset=_BSDS_OFFSET),
-    "accurate": Recipe(
-        "accurate",
-        replace(_VARIED, window=(256, 256), turned=0.3),
-        weight_decay=0.2,
-        dropout=0.25,
-        batch=6,
-        steps=2600,
-        label_offset=_BSDS_OFFSET,
+    "accurate": _ACCURATE,
+    # Windows that are more like whole, upright photos, as the backbone sees them in use.
+    "accurate-finish": replace(
+        _ACCURATE,
+        augmentation=replace(
+            _VARIED, window=(320, 320), turned=0.1, scales=(0.9, 1.0, 1.0, 1.0, 1.0, 1.1, 1.2)
+        ),
+        weights="accurate",
+        rate=7e-4,
+        dropout=0.1,
+        batch=4,
+        steps=1000,
     ),
     "pblite": Recipe(
         "pblite",

@@ -66,8 +66,8 @@ def train(
         data: A dataset's root, a list file, or a folder of images; None for a teacher alone.
         labels: The folder of labels, if `data` is a folder of images.
         output: The run's folder. It gets `weights.safetensors`, `checkpoint.pt` and `log.jsonl`.
-        preset: `finetune`, `fast`, `accurate`, `pblite`, `paper-bsds`, `paper-nyud`,
-            `paper-biped`, or a `Recipe`.
+        preset: `finetune`, `fast`, `accurate`, `accurate-finish`, `pblite`, `paper-bsds`,
+            `paper-nyud`, `paper-biped`, or a `Recipe`.
         split: The split of `data` to train on, such as `train+val`.
         validation: A dataset to score during the run: a root (its `val` split) or a list file.
         teacher: Weights whose maps are learned as well.
