@@ -21,7 +21,7 @@ import edgekit
 from edgekit.batch.jobs import plan
 from edgekit.batch.render import Style
 from edgekit.batch.run import run_jobs
-from edgekit.graphs import CAPTURE_AT
+from edgekit.inference.graphs import CAPTURE_AT
 from edgekit.network import store
 from edgekit.network.config import CONFIGS
 from edgekit.network.model import NBED

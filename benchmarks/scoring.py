@@ -12,9 +12,9 @@ import torch
 from timing import Row, parser, race, report
 
 import edgekit
-from edgekit.datasets import find_pairs
-from edgekit.images import read_image
-from edgekit.labels import read_labels
+from edgekit.io.datasets import find_pairs
+from edgekit.io.images import read_image
+from edgekit.io.labels import read_labels
 
 
 def peer_milliseconds(edges: np.ndarray, people: list[np.ndarray]) -> float:

@@ -17,9 +17,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from edgekit.images import read_image
+from edgekit.cli.sheets import demo_photo
+from edgekit.io.images import read_image
 from edgekit.ops import runtime
-from edgekit.pictures import demo_photo
 
 Call = Callable[[], Any]
 Row = dict[str, Any]

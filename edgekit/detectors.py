@@ -7,25 +7,42 @@ same device for a tensor, and an array for the rest.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from edgekit.classical import baselines, classic, learned
-from edgekit.devices import DeviceLike, choose_device
-from edgekit.files import PathLike
-from edgekit.images import to_uint8
-from edgekit.inputs import Channels, Images, OneImage, detect, inference, map_of, pixels_of
-from edgekit.network import predict, store
+from edgekit.classical import baselines, classic
+from edgekit.inference import models
+from edgekit.inference.forms import Maps, public_detector
+from edgekit.inference.inputs import (
+    Channels,
+    HostImage,
+    Images,
+    OneImage,
+    Reading,
+    detect,
+    inference,
+    pixels_of,
+)
+from edgekit.inference.maps import map_of
+from edgekit.inference.precision import Precision, choose_dtype
+from edgekit.inference.scales import check_scales, predict
+from edgekit.inference.tiling import tiled
+from edgekit.io.images import to_uint8
+from edgekit.network import store
 from edgekit.network.fusion import fuse
 from edgekit.network.model import NBED
-from edgekit.network.predict import Precision
 from edgekit.ops.suppression import Protocol, edge_nms
+from edgekit.system.devices import DeviceLike, choose_device
+from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike
+from edgekit.system.threads import fork_safe
 
 
+@public_detector
 def nbed(
     image: Images,
     *,
@@ -35,8 +52,10 @@ def nbed(
     device: DeviceLike = None,
     precision: Precision = "auto",
     channels: Channels = "rgb",
+    value_range: tuple[float, float] | None = None,
+    bands: Sequence[int] | None = None,
     normalization: str | None = None,
-) -> Any:
+) -> Maps:
     """The probability of a boundary at each pixel, by the neural detector.
 
     Args:
@@ -47,21 +66,24 @@ def nbed(
         device: Defaults to a tensor's own device, or else the best one present.
         precision: `float32`, `bfloat16`, `float16`, or `auto`, the fastest that costs no accuracy.
         channels: `bgr` for arrays in OpenCV's order.
+        value_range: The values that are black and white. Deep images get a robust one by default.
+        bands: Which one or three of an image's bands to look at, counted from 0.
         normalization: What an official checkpoint was trained on: `imagenet` (the default), `unit`
             for [0, 1], or `signed` for [−1, 1].
 
     >>> nbed(np.zeros((40, 60, 3), np.uint8)).shape
     (40, 60)
     """
-    predict.check_scales(scales)
+    check_scales(scales)
 
     def run(pixels: Tensor) -> Tensor:
-        network = predict.runner(weights, pixels.device, precision, normalization)
-        return predict.predict(network, pixels, scales, thin)
+        network = models.network(weights, pixels.device, precision, normalization)
+        return predict(network, pixels, scales, thin)
 
-    return detect(run, image, device, channels)
+    return detect(run, image, device, Reading(channels, value_range, bands))
 
 
+@public_detector
 def pblite(
     image: Images,
     *,
@@ -69,8 +91,10 @@ def pblite(
     weights: PathLike | None = None,
     device: DeviceLike = None,
     channels: Channels = "rgb",
+    value_range: tuple[float, float] | None = None,
+    bands: Sequence[int] | None = None,
     **options: Any,
-) -> Any:
+) -> Maps:
     """Thin boundaries from half-disc gradients of texture, brightness and colour.
 
     Args:
@@ -79,6 +103,8 @@ def pblite(
         weights: For `learned`, a file from `edgekit train --preset pblite`.
         device: Defaults to a tensor's own device, or else the best one present.
         channels: `bgr` for arrays in OpenCV's order.
+        value_range: The values that are black and white. Deep images get a robust one by default.
+        bands: Which one or three of an image's bands to look at, counted from 0.
         **options: For `classic`: `bins`, `textons`, `radii`, `orientations`, `colors` (a number of
             clusters) and `separate_rgb`.
 
@@ -88,23 +114,35 @@ def pblite(
     """
     if recipe == "classic":
         if weights is not None:
-            raise ValueError("the classic recipe has no weights")
-        return detect(partial(classic.predict, classic.Options(**options)), image, device, channels)
+            raise InputError("the classic recipe has no weights")
+        return detect(
+            partial(classic.predict, classic.Options(**options)),
+            image,
+            device,
+            Reading(channels, value_range, bands),
+        )
     if recipe != "learned":
-        raise ValueError(f"expected recipe 'learned' or 'classic', got {recipe!r}")
+        raise InputError(f"expected recipe 'learned' or 'classic', got {recipe!r}")
     if options:
-        raise ValueError(
+        raise InputError(
             f"the learned recipe has no option {', '.join(options)}; try recipe='classic'"
         )
 
     def run(pixels: Tensor) -> Tensor:
-        return learned.predict(learned.runner(weights, pixels.device), pixels)
+        return edge_nms(tiled(models.combiner(weights, pixels.device), pixels))
 
-    return detect(run, image, device, channels)
+    return detect(run, image, device, Reading(channels, value_range, bands))
 
 
+@fork_safe()
 def pblite_stages(
-    image: OneImage, *, device: DeviceLike = None, channels: Channels = "rgb", **options: Any
+    image: OneImage,
+    *,
+    device: DeviceLike = None,
+    channels: Channels = "rgb",
+    value_range: tuple[float, float] | None = None,
+    bands: Sequence[int] | None = None,
+    **options: Any,
 ) -> classic.Stages:
     """Every step of classic pb-lite on one image, as arrays. The options are `pblite`'s.
 
@@ -113,31 +151,56 @@ def pblite_stages(
     """
     where = choose_device(device)
     with inference(where):
-        pixels = pixels_of(image, channels)
+        pixels = pixels_of(image, Reading(channels, value_range, bands))
         if len(pixels) != 1:
-            raise ValueError(f"expected one image, got a batch of {len(pixels)}")
+            raise InputError(f"expected one image, got a batch of {len(pixels)}")
         return classic.stages(classic.Options(**options), pixels.to(where))
 
 
-def sobel(image: Images, *, device: DeviceLike = None, channels: Channels = "rgb") -> Any:
+@public_detector
+def sobel(
+    image: Images,
+    *,
+    device: DeviceLike = None,
+    channels: Channels = "rgb",
+    value_range: tuple[float, float] | None = None,
+    bands: Sequence[int] | None = None,
+) -> Maps:
     """The size of Sobel's gradient, as a share of the image's largest.
 
     >>> sobel(np.array([[0.0, 0, 1, 1]])).tolist()
     [[0.0, 1.0, 1.0, 0.0]]
     """
-    return detect(baselines.sobel, image, device, channels)
+    return detect(baselines.sobel, image, device, Reading(channels, value_range, bands))
 
 
-def canny(image: Images, *, device: DeviceLike = None, channels: Channels = "rgb") -> Any:
+@public_detector
+def canny(
+    image: Images,
+    *,
+    device: DeviceLike = None,
+    channels: Channels = "rgb",
+    value_range: tuple[float, float] | None = None,
+    bands: Sequence[int] | None = None,
+) -> Maps:
     """Graded Canny: each pixel's value is the highest threshold at which it survives.
 
     >>> canny(np.array([[0.0, 0, 0, 1, 1, 1]])).tolist()
     [[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]]
     """
-    return detect(baselines.canny, image, device, channels)
+    return detect(baselines.canny, image, device, Reading(channels, value_range, bands))
 
 
-def nms(edges: Any, *, protocol: Protocol = "thin") -> Any:
+@overload
+def nms(edges: Tensor, *, protocol: Protocol = ...) -> Tensor: ...
+@overload
+def nms(edges: HostImage, *, protocol: Protocol = ...) -> np.ndarray: ...  # type: ignore[overload-overlap]
+@overload
+def nms(edges: Sequence[Tensor], *, protocol: Protocol = ...) -> list[Tensor]: ...
+@overload
+def nms(edges: Sequence[HostImage], *, protocol: Protocol = ...) -> list[np.ndarray]: ...
+@fork_safe()
+def nms(edges: Images, *, protocol: Protocol = "thin") -> Maps:
     """Thin an edge map: an H×W or B×H×W array or tensor, a file, or a list of these.
 
     `thin` leaves lines one pixel wide, with their values. `bsds` is what papers run before scoring.
@@ -153,6 +216,7 @@ def nms(edges: Any, *, protocol: Protocol = "thin") -> Any:
     return thinned if isinstance(edges, Tensor) else thinned.numpy()
 
 
+@fork_safe()
 def condition(image: OneImage, **options: Any) -> Image.Image:
     """A ControlNet conditioning image: white lines on black, RGB, at the image's size.
 
@@ -163,10 +227,11 @@ def condition(image: OneImage, **options: Any) -> Image.Image:
     """
     edges = torch.as_tensor(nbed(image, **options)).cpu().numpy()
     if edges.ndim != 2:
-        raise ValueError(f"expected one image, got a batch of {len(edges)}")
+        raise InputError(f"expected one image, got a batch of {len(edges)}")
     return Image.fromarray(to_uint8(np.asarray(edges))).convert("RGB")
 
 
+@fork_safe()
 def load(
     weights: PathLike = "fast",
     *,
@@ -189,6 +254,6 @@ def load(
     """
     where = choose_device(device)
     if precision != "float32" and not fused:
-        raise ValueError("precision is for the fused form; cast an ordinary module with .to()")
+        raise InputError("precision is for the fused form; cast an ordinary module with .to()")
     model = store.load(weights, normalization).to(where)
-    return fuse(model, predict.choose_dtype(precision, model, where)) if fused else model
+    return fuse(model, choose_dtype(precision, model, where)) if fused else model

@@ -22,8 +22,8 @@ def shared():
 
 @pytest.fixture(scope="session")
 def photo():
-    from edgekit.images import read_image
-    from edgekit.pictures import demo_photo
+    from edgekit.cli.sheets import demo_photo
+    from edgekit.io.images import read_image
 
     return np.array(read_image(demo_photo())[:384:2, 64:448:2])
 

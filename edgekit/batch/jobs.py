@@ -5,7 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from edgekit.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files, protect
+from edgekit.io.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from edgekit.system import launcher
+from edgekit.system.errors import InputError
+from edgekit.system.files import find_files, protect
 
 #: Marks a folder that edgekit made, whose files are outputs even if it lies among the inputs.
 MARKER = ".edgekit"
@@ -31,7 +34,7 @@ def _sources(inputs: list[Path], output: Path) -> dict[Path, Path]:
             continue
         files = find_files(item, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
         if not files:
-            raise ValueError(f"{item} holds no images or videos")
+            raise InputError(f"{item} holds no images or videos")
         prefix = Path(item.resolve().name if len(inputs) > 1 else "")
         for file in files:
             place = file.relative_to(item)
@@ -45,7 +48,7 @@ def _single(source: Path, output: Path, suffix: str) -> Job:
     job = Job(source, output)
     allowed = sorted(VIDEO_SUFFIXES - {".mpg", ".mpeg"}) if job.is_video else [suffix]
     if output.suffix.lower() not in allowed:
-        raise ValueError(f"{output}: expected a name that ends in {' or '.join(allowed)}")
+        raise InputError(f"{output}: expected a name that ends in {' or '.join(allowed)}")
     return job
 
 
@@ -79,12 +82,12 @@ def plan(inputs: list[Path], output: Path, suffix: str) -> list[Job]:
     names_a_file = output.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
     if names_a_file and not output.is_dir():
         if len(inputs) > 1 or inputs[0].is_dir():
-            raise ValueError(f"{output} names one file; several inputs need a folder")
+            raise InputError(f"{output} names one file; several inputs need a folder")
         jobs = [_single(inputs[0], output, suffix)]
     else:
         jobs = _mirrored(sources, output, suffix) if sources else []
     if shared := [path for path, uses in Counter(job.target for job in jobs).items() if uses > 1]:
-        raise ValueError(f"two inputs would both be written to {shared[0]}")
+        raise InputError(f"two inputs would both be written to {shared[0]}")
     protect(sources, (job.target for job in jobs))
     return jobs
 
@@ -97,4 +100,5 @@ def make_folder(output: Path) -> None:
 
 def share(jobs: list[Job]) -> list[Job]:
     """This process's part of the jobs, under `torchrun`."""
-    return jobs[int(os.environ.get("RANK", "0")) :: int(os.environ.get("WORLD_SIZE", "1"))]
+    place = launcher.place()
+    return jobs[place.rank :: place.processes]

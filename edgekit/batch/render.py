@@ -6,8 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgekit.files import atomic
-from edgekit.images import to_uint8
+from edgekit.io.images import to_uint8
+from edgekit.system.errors import InputError
+from edgekit.system.files import atomic
 
 _INK = (255, 32, 32)
 
@@ -21,11 +22,11 @@ class Style:
 
     def __post_init__(self) -> None:
         if self.format not in ("png", "png16", "npy"):
-            raise ValueError(f"expected format png, png16 or npy, got {self.format!r}")
+            raise InputError(f"expected format png, png16 or npy, got {self.format!r}")
         if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise ValueError(f"expected a threshold in [0, 1], got {self.threshold}")
+            raise InputError(f"expected a threshold in [0, 1], got {self.threshold}")
         if self.overlay and (self.invert or self.format != "png"):
-            raise ValueError("an overlay is an 8-bit picture, and cannot be inverted")
+            raise InputError("an overlay is an 8-bit picture, and cannot be inverted")
 
     @property
     def suffix(self) -> str:

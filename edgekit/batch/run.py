@@ -10,9 +10,9 @@ import torch
 from edgekit.batch import video
 from edgekit.batch.jobs import Job
 from edgekit.batch.render import Style
-from edgekit.images import read_image
-from edgekit.pipeline import ahead
-from edgekit.progress import progress_bar
+from edgekit.io.images import read_image
+from edgekit.system.pipeline import ahead
+from edgekit.system.progress import progress_bar
 
 Detector = Callable[[np.ndarray], np.ndarray]
 #: An image and its map, or why there is none.

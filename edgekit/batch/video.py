@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 
 from edgekit.batch.render import Style
-from edgekit.files import atomic
-from edgekit.images import to_uint8
-from edgekit.pipeline import ahead
+from edgekit.io.images import to_uint8
+from edgekit.system.errors import InputError
+from edgekit.system.files import atomic
+from edgekit.system.pipeline import ahead
 
 _CODECS = {".avi": "MJPG", ".mkv": "FFV1", ".webm": "VP90"}
 #: Some containers only estimate their length.
@@ -53,7 +54,7 @@ def convert(
 ) -> None:
     """Decode, detect and encode at the same time. `advance` gets each frame's share of it all."""
     if style.format != "png":
-        raise ValueError(f"{source}: a video cannot be written as {style.format}")
+        raise InputError(f"{source}: a video cannot be written as {style.format}")
     with atomic(target) as scratch:
         with ExitStack() as stack:
             capture, writer = _open(source, stack), cv2.VideoWriter()
@@ -89,9 +90,9 @@ def convert(
                 count += 1
                 advance(1 / max(declared, 1))
         if count == 0:
-            raise ValueError(f"{source}: not a video, or in a format that OpenCV cannot read")
+            raise InputError(f"{source}: not a video, or in a format that OpenCV cannot read")
         if count < _COMPLETE * declared - 1:
-            raise ValueError(
+            raise InputError(
                 f"{source}: the video is cut short, at frame {count} of {declared:.0f}"
             )
         if _packets(scratch) != count:  # OpenCV does not report a failed write.

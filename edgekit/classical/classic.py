@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edgekit.checks import check_count
 from edgekit.classical import clusters
 from edgekit.classical.baselines import canny_of_grey
 from edgekit.classical.filters import filter_bank, gradient, grey
-from edgekit.inputs import to_float
 from edgekit.ops import halfdisc_chi2
 from edgekit.ops.halfdisc import check_discs, masks
+from edgekit.ops.pixels import to_float
+from edgekit.system.checks import check_count
 
 FILTER_SIGMAS, FILTER_ORIENTATIONS = (1.0, 2.0), 16
 

@@ -5,7 +5,6 @@ along and across each orientation, and hands it down. The finest level gives eac
 score, and the best one is the pixel's.
 """
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,10 @@ from torch import Tensor, nn
 
 from edgekit.classical import clusters, cues
 from edgekit.classical.cues import ORIENTATIONS
-from edgekit.files import PathLike, version
-from edgekit.graphs import Replayed
-from edgekit.inputs import BatchDetector, to_float
-from edgekit.ops import edge_nms
+from edgekit.io.weightfile import SHIPPED, building, read_weights, restore, write_weights
 from edgekit.ops.combine import combine
-from edgekit.tiling import tiled
-from edgekit.weightfile import SHIPPED, building, read_weights, restore, write_weights
+from edgekit.ops.pixels import to_float
+from edgekit.system.files import PathLike
 
 #: For strides 1, 2, 4 and 8: the radii of the discs, the hidden units, and the planes handed down.
 LEVELS = (((), 8, 1), ((3, 6), 16, 4), ((3, 7), 16, 6), ((3, 7), 16, 4))
@@ -125,15 +121,5 @@ def load(path: PathLike) -> LearnedPb:
     return model
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, _: object, device: torch.device) -> Replayed:
-    return Replayed(load(path).requires_grad_(False).to(device).boundaries)
-
-
-def runner(weights: PathLike | None, device: torch.device) -> BatchDetector:
-    path = SHIPPED / "pblite.safetensors" if weights is None else Path(weights)
-    return _load(path, version(path), device)
-
-
-def predict(combiner: BatchDetector, pixels: Tensor) -> Tensor:
-    return edge_nms(tiled(combiner, pixels))
+def locate(weights: PathLike | None) -> Path:
+    return SHIPPED / "pblite.safetensors" if weights is None else Path(weights)

@@ -6,7 +6,8 @@ import warnings
 import typer
 
 from edgekit.cli import demo, detect, evaluate, export, info, stages, train
-from edgekit.cli.console import MISTAKES, complain
+from edgekit.cli.console import complain
+from edgekit.system.errors import MISTAKES
 
 app = typer.Typer(
     help="Find the boundaries that a person would draw in an image.",

@@ -2,9 +2,6 @@
 
 import sys
 
-#: Errors that are about the user's input or machine, and get a line in place of a traceback.
-MISTAKES = (OSError, ValueError, TypeError, FloatingPointError, MemoryError, ModuleNotFoundError)
-
 
 def printable(text: object) -> str:
     """One line in which a file name's control characters and stray bytes are spelled out."""

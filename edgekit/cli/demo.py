@@ -14,9 +14,9 @@ def demo(
     output: Annotated[Path, Option("--output", "-o")] = Path("edgekit-demo.png"),
 ) -> None:
     """Draw every detector's map of a photo, side by side."""
-    from edgekit.files import protect
-    from edgekit.images import read_image
-    from edgekit.pictures import demo_photo, save_sheet
+    from edgekit.cli.sheets import demo_photo, save_sheet
+    from edgekit.io.images import read_image
+    from edgekit.system.files import protect
 
     image = image or demo_photo()
     protect([image], [output])

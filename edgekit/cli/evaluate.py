@@ -8,6 +8,7 @@ from typer import Argument, Option
 import edgekit
 from edgekit.cli import options
 from edgekit.cli.console import printable
+from edgekit.system.errors import InputError
 
 
 @options.shared(*options.ALL)
@@ -43,12 +44,12 @@ def evaluate(
     from edgekit.scoring import report
 
     if not detector and (strays := options.given(settings)):
-        raise ValueError(f"{options.flag(next(iter(strays)))} needs --detector")
+        raise InputError(f"{options.flag(next(iter(strays)))} needs --detector")
     if compare and not output:
-        raise ValueError("--compare needs --output, the folder for the plot")
+        raise InputError("--compare needs --output, the folder for the plot")
     others = {str(folder): report.read_curve(folder) for folder in compare or []}
     if output and output.exists() and not output.is_dir():
-        raise ValueError(f"{output} is a file; expected a folder for the report")
+        raise InputError(f"{output} is a file; expected a folder for the report")
     score = edgekit.evaluate(
         predictions,
         truth,

@@ -13,9 +13,9 @@ def info() -> None:
     import _edgekit
     import torch
 
-    from edgekit.devices import choose_device
+    from edgekit.io.weightfile import SHIPPED
     from edgekit.ops import runtime
-    from edgekit.weightfile import SHIPPED
+    from edgekit.system.devices import choose_device
 
     sets = ", ".join(_edgekit.instruction_sets())
     rows = {

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import edgekit
+from edgekit.system.errors import InputError
 
 Command = Callable[..., None]
 
@@ -73,7 +74,7 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
             try:
                 values[name] = tuple(kind(part) for part in values[name].split(","))
             except ValueError:
-                raise ValueError(
+                raise InputError(
                     f"expected {flag(name)} as numbers with commas, got {values[name]!r}"
                 ) from None
     return values
@@ -85,7 +86,7 @@ def make_detector(name: Name, values: dict[str, Any]) -> Callable[[Any], Any]:
 
     values = given(values)
     if strays := sorted(values.keys() - {"device", *_ACCEPTED.get(name, ())}):
-        raise ValueError(f"{name} has no option {flag(strays[0])}")
+        raise InputError(f"{name} has no option {flag(strays[0])}")
     detector = partial(getattr(edgekit, name), **values)
     detector(np.zeros((1, 1), np.uint8))
     return detector

@@ -18,9 +18,9 @@ def stages(
 ) -> None:
     """Draw each step of classic pb-lite on one sheet."""
     given = options.given(settings)
-    from edgekit.files import protect
-    from edgekit.images import read_image
-    from edgekit.pictures import save_sheet, stage_panels
+    from edgekit.cli.sheets import save_sheet, stage_panels
+    from edgekit.io.images import read_image
+    from edgekit.system.files import protect
 
     protect([image], [output])
     photo = read_image(image)

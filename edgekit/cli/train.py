@@ -1,6 +1,5 @@
 """`edgekit train`"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ from typer import Argument, Option
 import edgekit
 from edgekit.cli import options
 from edgekit.cli.console import printable
+from edgekit.system import launcher
 
 
 @options.shared("device")
@@ -66,5 +66,5 @@ def train(
         name: value for name, value in locals().items() if name not in ("data", "settings")
     }
     path = edgekit.train(data, **options.given(arguments | settings))
-    if os.environ.get("RANK", "0") == "0":
+    if launcher.place().rank == 0:
         print(f"Wrote {printable(path)}")

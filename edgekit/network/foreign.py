@@ -9,6 +9,7 @@ from torch import Tensor
 
 from edgekit.network.backbone import timm_model
 from edgekit.network.model import NBED
+from edgekit.system.errors import InputError
 
 _OFFICIAL = (
     (r"^module\.", ""),
@@ -49,7 +50,7 @@ def read_official(path: Path) -> dict[str, Tensor]:
         contents = torch.load(path, map_location="cpu", weights_only=True)
         return _renamed(contents.get("state_dict", contents), _OFFICIAL)
     except Exception as error:  # The unpickler raises all kinds on foreign files.
-        raise ValueError(
+        raise InputError(
             f"{path} is not an NBED checkpoint: it is damaged, or holds more than tensors"
         ) from error
 
@@ -60,6 +61,6 @@ def load_pretrained_encoder(model: NBED, name: str) -> None:
     for key, tensor in model.state_dict().items():
         if key.startswith("encoders.semantic."):
             if key not in theirs or theirs[key].numel() != tensor.numel():
-                raise ValueError(f"{name} does not fit this encoder: it has nothing for {key}")
+                raise InputError(f"{name} does not fit this encoder: it has nothing for {key}")
             # timm keeps some linear layers as 1×1 convolutions.
             tensor.copy_(theirs[key].view_as(tensor))

@@ -12,6 +12,7 @@ from edgekit.network.decoders import Decoder
 from edgekit.network.encoders import BackboneEncoder, LocationEncoder, SemanticEncoder, VGGEncoder
 from edgekit.network.heads import PlainHead, SideHead
 from edgekit.ops.pixelwise import plain_prepare, plain_sharpen
+from edgekit.system.errors import InputError
 
 
 class NBED(nn.Module):
@@ -50,7 +51,7 @@ class NBED(nn.Module):
 
     def logits(self, images: Tensor) -> Tensor:
         if images.ndim != 4 or images.shape[1] != 3:
-            raise ValueError(f"expected images of shape B×3×H×W, got {tuple(images.shape)}")
+            raise InputError(f"expected images of shape B×3×H×W, got {tuple(images.shape)}")
         margin = 0 if self.training else self.config.margin
         logits = self.head(self.decoder(self.encode(images, margin)))
         if self.config.encoder == "semantic":

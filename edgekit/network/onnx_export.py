@@ -7,11 +7,13 @@ from pathlib import Path
 
 import torch
 
-from edgekit.files import PathLike, atomic, protect
 from edgekit.network import store
 from edgekit.network.model import NBED
+from edgekit.system.files import PathLike, atomic, protect
+from edgekit.system.threads import fork_safe
 
 
+@fork_safe()
 def export(weights: PathLike | NBED, path: PathLike, *, normalization: str | None = None) -> None:
     """Write a model that maps `images`, B×3×H×W in [0, 1], to `edges`, B×1×H×W, at any B, H and W.
 

@@ -4,11 +4,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from edgekit.files import PathLike
-from edgekit.network.config import CONFIGS, NORMALIZATIONS, Config
-from edgekit.network.foreign import read_official
-from edgekit.network.model import NBED
-from edgekit.weightfile import (
+from edgekit.io.weightfile import (
     SHIPPED,
     building,
     read_weights,
@@ -16,6 +12,11 @@ from edgekit.weightfile import (
     trained_state,
     write_weights,
 )
+from edgekit.network.config import CONFIGS, NORMALIZATIONS, Config
+from edgekit.network.foreign import read_official
+from edgekit.network.model import NBED
+from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike
 
 SHIPPED_NAMES = ("fast", "accurate")
 
@@ -38,7 +39,7 @@ def locate(weights: PathLike) -> Path:
 def load(weights: PathLike, normalization: str | None = None) -> NBED:
     path = locate(weights)
     if normalization not in (None, *NORMALIZATIONS):
-        raise ValueError(
+        raise InputError(
             f"expected a normalization in {list(NORMALIZATIONS)}, got {normalization!r}"
         )
     if path.suffix.lower() == ".safetensors":

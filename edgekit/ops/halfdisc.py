@@ -10,9 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from edgekit.checks import check_count
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
+from edgekit.system.checks import check_count
+from edgekit.system.errors import InputError
 
 _REDUCTIONS = (None, "mean", "max")
 
@@ -130,11 +131,11 @@ def halfdisc_chi2(
     check_count("bins", bins, 256)
     check_discs(radii, orientations)
     if reduce not in _REDUCTIONS:
-        raise ValueError(f"expected reduce in {_REDUCTIONS}, got {reduce!r}")
+        raise InputError(f"expected reduce in {_REDUCTIONS}, got {reduce!r}")
     if check_labels and not torch.compiler.is_compiling() and labels.numel():
         capturing = labels.is_cuda and torch.cuda.is_current_stream_capturing()
         if not capturing and (highest := int(labels.max())) >= bins:
-            raise ValueError(f"expected labels below bins={bins}, got {highest}")
+            raise InputError(f"expected labels below bins={bins}, got {highest}")
     return _op(
         labels, int(bins), [int(r) for r in radii], int(orientations), _REDUCTIONS.index(reduce)
     )

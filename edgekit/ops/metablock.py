@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import PANEL, fragments, panels
+from edgekit.system.errors import InputError
 
 
 class BlockWeights(NamedTuple):
@@ -31,7 +32,7 @@ class BlockWeights(NamedTuple):
         """The weights of edgekit's `MetaBlock` or of timm's `MetaFormerBlock` with a `SepConv`."""
         state = block.state_dict()
         if any("scale" in name and "act" not in name for name in state):
-            raise ValueError("expected a block without layer or residual scales")
+            raise InputError("expected a block without layer or residual scales")
 
         def star(name: str) -> Tensor:
             return torch.cat([state[f"{name}.scale"], state[f"{name}.bias"]])
@@ -64,7 +65,7 @@ def plain(x: Tensor, tensors: Sequence[Tensor], *_: Tensor | None) -> Tensor:
 
 def _check(blocks: Sequence[BlockWeights]) -> None:
     if not blocks:
-        raise ValueError("expected at least one block")
+        raise InputError("expected at least one block")
     hidden, c = blocks[0].fc1.shape
     shapes = (
         (c,),
@@ -80,7 +81,7 @@ def _check(blocks: Sequence[BlockWeights]) -> None:
     for block in blocks:
         for name, tensor, shape in zip(block._fields, block, shapes, strict=True):
             if tensor.shape != shape:
-                raise ValueError(f"expected {name} of shape {shape}, got {tuple(tensor.shape)}")
+                raise InputError(f"expected {name} of shape {shape}, got {tuple(tensor.shape)}")
 
 
 def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]:
@@ -157,7 +158,7 @@ def meta_block(x: Tensor, weights: MetaWeights) -> Tensor:
     gain = weights.tensors[0]
     runtime.expect(x, "x", "B×H×W×C", (gain.dtype,))
     if x.shape[-1] != len(gain) or x.device != gain.device:
-        raise ValueError(
+        raise InputError(
             f"expected {len(gain)} channels on {gain.device}, got {x.shape[-1]} on {x.device}"
         )
     return _op(x, weights.tensors, weights.matrices, weights.filters)

@@ -9,6 +9,8 @@ import _edgekit
 import torch
 from torch import Tensor
 
+from edgekit.system.errors import InputError, InputTypeError
+
 #: ("cuda", device, stream), or (instruction set, threads, 0).
 Target = tuple[str, int, int]
 Op = Callable[..., Tensor]
@@ -95,9 +97,9 @@ def expect(tensor: Any, name: str, layout: str, dtypes: tuple[torch.dtype, ...])
     if not isinstance(tensor, Tensor) or tensor.dtype not in dtypes:
         got = tensor.dtype if isinstance(tensor, Tensor) else type(tensor).__name__
         wanted = " or ".join([str(dtype) for dtype in dtypes])
-        raise TypeError(f"expected {name} as a tensor of {wanted}, got {got}")
+        raise InputTypeError(f"expected {name} as a tensor of {wanted}, got {got}")
     if tensor.ndim != len(layout.split("×")):
-        raise ValueError(f"expected {name} of shape {layout}, got {tuple(tensor.shape)}")
+        raise InputError(f"expected {name} of shape {layout}, got {tuple(tensor.shape)}")
 
 
 def grouped(tensors: Sequence[Tensor], kind: Any) -> list[Any]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
+from edgekit.system.errors import InputError
 
 Protocol = Literal["thin", "bsds"]
 #: A map as a function of the offset (dx, dy) from each pixel.
@@ -108,5 +109,5 @@ def edge_nms(edges: Tensor, protocol: Protocol = "thin") -> Tensor:
     """
     runtime.expect(edges, "edges", "B×H×W", (torch.float32,))
     if protocol not in ("thin", "bsds"):
-        raise ValueError(f"expected protocol 'thin' or 'bsds', got {protocol!r}")
+        raise InputError(f"expected protocol 'thin' or 'bsds', got {protocol!r}")
     return _op(edges, protocol == "bsds")

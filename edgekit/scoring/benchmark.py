@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from edgekit.checks import check_count
-from edgekit.files import refuse
-from edgekit.inputs import pixels_of
-from edgekit.labels import MapLike, check_sizes, describe, read_labels, read_prediction
+from edgekit.inference.inputs import pixels_of
+from edgekit.io.labels import MapLike, check_sizes, describe, read_labels, read_prediction
 from edgekit.ops import edge_nms
-from edgekit.pipeline import ahead
-from edgekit.progress import track
+from edgekit.ops.matching import count_matches, thin
 from edgekit.scoring.cases import Case, find_cases
-from edgekit.scoring.matching import count_matches, thin
 from edgekit.scoring.score import Score
+from edgekit.system.checks import check_count
+from edgekit.system.errors import MISTAKES, InputError, refuse
+from edgekit.system.pipeline import ahead
+from edgekit.system.progress import track
+from edgekit.system.threads import fork_safe
 
 _MOST_TOLERANCE = 0.1
 
@@ -30,7 +31,7 @@ def _problem(case: Case, detecting: bool) -> str | None:
         first = case.truth[0] if isinstance(case.truth, list | tuple) and case.truth else case.truth
         name = describe(first, f"the truth for {case.name}")
         check_sizes(case.name, tuple(item.shape), read_labels(case.truth, name), name)
-    except (OSError, ValueError, TypeError) as error:
+    except MISTAKES as error:
         return str(error)
     return None
 
@@ -60,6 +61,7 @@ def _count(
     return count_matches(prediction, people, thresholds, radius), crispness, thinned
 
 
+@fork_safe()
 def evaluate(
     predictions: Any,
     truths: Any = None,
@@ -92,12 +94,12 @@ def evaluate(
     """
     check_count("thresholds", thresholds, 2**16 - 1)
     if not 0 <= tolerance <= _MOST_TOLERANCE:
-        raise ValueError(
+        raise InputError(
             f"expected a tolerance from 0 to {_MOST_TOLERANCE} of the diagonal, got {tolerance}"
         )
     cases = find_cases(predictions, truths, split, detector is not None)
     if not cases:
-        raise ValueError("there are no predictions to score")
+        raise InputError("there are no predictions to score")
 
     def results(step: Callable[[Any], Any], items: Iterable[Any], description: str) -> list[Any]:
         futures = ahead(step, items, torch.get_num_threads())

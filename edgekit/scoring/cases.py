@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgekit.datasets import (
+from edgekit.io.datasets import (
     Pair,
     by_stem,
     find_pairs,
@@ -13,8 +13,10 @@ from edgekit.datasets import (
     pair_folders,
     split_folders,
 )
-from edgekit.files import MAP_SUFFIXES, find_files
-from edgekit.labels import MapLike, describe
+from edgekit.io.kinds import MAP_SUFFIXES
+from edgekit.io.labels import MapLike, describe
+from edgekit.system.errors import InputError
+from edgekit.system.files import find_files
 
 _LIST_SUFFIXES = (".lst", ".txt", ".json")
 
@@ -46,7 +48,7 @@ def _listed(source: Any) -> list[Any]:
 def _files(source: Any) -> list[Path]:
     items = _listed(source)
     if not all(_path(item) for item in items):
-        raise ValueError("files pair by stem, and arrays have none; give the truths as a list too")
+        raise InputError("files pair by stem, and arrays have none; give the truths as a list too")
     return [Path(item) for item in items]
 
 
@@ -68,14 +70,14 @@ def _pair_in_order(items: Any, truths: Any) -> list[Case]:
     # Beside a lone prediction, a list is its several people.
     truths = [truths] if len(maps) == 1 and maps[0] is items else _listed(truths)
     if len(maps) != len(truths):
-        raise ValueError(f"expected a truth for each prediction, got {len(truths)} for {len(maps)}")
+        raise InputError(f"expected a truth for each prediction, got {len(truths)} for {len(maps)}")
     return [Case(describe(item, f"prediction {i}"), item, truths[i]) for i, item in enumerate(maps)]
 
 
 def find_cases(items: Any, truths: Any, split: str, detecting: bool) -> list[Case]:
     if truths is None:
         if not (detecting and _path(items)):
-            raise ValueError(
+            raise InputError(
                 "expected the truth for these predictions, or a dataset and a detector"
             )
         return [Case(str(pair.item), *pair) for pair in find_pairs(items, split=split)]

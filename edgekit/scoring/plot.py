@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from edgekit.files import PathLike, atomic
 from edgekit.scoring.score import best_point
+from edgekit.system.files import PathLike, atomic
 
 
 def save_plot(curves: dict[str, np.ndarray], path: PathLike) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgekit.files import atomic
 from edgekit.scoring.score import Score
+from edgekit.system.errors import InputError
+from edgekit.system.files import atomic
 
 
 def as_table(score: Score, per_image: bool = False) -> list[str]:
@@ -69,4 +70,4 @@ def read_curve(folder: Path) -> np.ndarray:
     try:
         return np.loadtxt(path, ndmin=2, usecols=range(4), encoding="utf-8-sig")
     except ValueError as error:
-        raise ValueError(f"{path}: expected four numbers a line: {error}") from None
+        raise InputError(f"{path}: expected four numbers a line: {error}") from None

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edgekit.images import to_uint8
+from edgekit.io.images import to_uint8
 from edgekit.training.recipes import Augmentation
 
 #: A target below 0 takes no part in the loss.

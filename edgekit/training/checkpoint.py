@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from edgekit.files import atomic
+from edgekit.system.errors import InputError
+from edgekit.system.files import atomic
 
 FORMAT_VERSION = 2
 
@@ -23,9 +24,9 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         contents = torch.load(path, map_location="cpu", weights_only=True)
         version = contents["edgekit_checkpoint"]
     except Exception as error:  # The unpickler raises all kinds on damaged files.
-        raise ValueError(f"{path} is damaged, or is not an edgekit training checkpoint") from error
+        raise InputError(f"{path} is damaged, or is not an edgekit training checkpoint") from error
     if version > FORMAT_VERSION:
-        raise ValueError(f"{path} has checkpoint format {version}; upgrade edgekit to open it")
+        raise InputError(f"{path} has checkpoint format {version}; upgrade edgekit to open it")
     if version == 1:
         contents["identity"] |= {"dropout": 0.0, "teacher_scales": (1,)}
     return contents

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from edgekit.files import refuse
-from edgekit.images import read_image
-from edgekit.labels import check_sizes, read_labels
+from edgekit.io.images import read_image
+from edgekit.io.labels import check_sizes, read_labels
+from edgekit.system.errors import MISTAKES, refuse
 from edgekit.training import augment, synthetic
 from edgekit.training.recipes import Recipe
 
@@ -100,7 +100,7 @@ def check(examples: list[Example]) -> None:
             shape = read_image(example.image).shape
             for label in example.labels:
                 check_sizes(str(example.image), shape, read_labels(label), str(label))
-        except (OSError, ValueError, TypeError) as error:
+        except MISTAKES as error:
             problems.append(str(error))
     refuse(problems)
 

@@ -14,16 +14,17 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 from edgekit.classical.learned import LearnedPb
-from edgekit.files import digest
+from edgekit.io.weightfile import restore, trained_state
 from edgekit.network.model import NBED
-from edgekit.progress import progress_bar
+from edgekit.system.errors import InputError
+from edgekit.system.files import digest
+from edgekit.system.progress import progress_bar
 from edgekit.training import losses
 from edgekit.training.checkpoint import load_checkpoint, save_checkpoint
 from edgekit.training.data import Windows, batches
 from edgekit.training.optimizers import make_optimizers, rate_factor
 from edgekit.training.ranks import Ranks
 from edgekit.training.recipes import Recipe
-from edgekit.weightfile import restore, trained_state
 
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_SECONDS = 60.0
@@ -80,7 +81,7 @@ class Run:
         saved = load_checkpoint(self.checkpoint)
         changed = [key for key, value in saved["identity"].items() if self.identity[key] != value]
         if changed:
-            raise ValueError(
+            raise InputError(
                 f"{self.checkpoint} is from a run with other {', '.join(changed)}; "
                 "repeat that run's command to resume it, or choose another output folder"
             )

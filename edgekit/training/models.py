@@ -8,9 +8,12 @@ from typing import Any
 import torch
 
 from edgekit.classical import learned
-from edgekit.datasets import Pair
-from edgekit.inputs import detect
-from edgekit.network import predict, store
+from edgekit.inference.inputs import detect
+from edgekit.inference.precision import Runner
+from edgekit.inference.scales import predict
+from edgekit.io.datasets import Pair
+from edgekit.io.weightfile import building
+from edgekit.network import store
 from edgekit.network.config import CONFIGS
 from edgekit.network.foreign import load_pretrained_encoder
 from edgekit.network.fusion import fuse
@@ -18,7 +21,6 @@ from edgekit.network.model import NBED
 from edgekit.scoring.benchmark import evaluate
 from edgekit.training.data import Windows
 from edgekit.training.loop import Trainable
-from edgekit.weightfile import building
 
 _DICTIONARY_WINDOWS = 128
 _VALIDATION_THRESHOLDS = 33
@@ -47,11 +49,11 @@ def starting_model(windows: Windows) -> Trainable:
 def validation_ods(model: Trainable, pairs: list[Pair], device: torch.device) -> float:
     neural = isinstance(model, NBED)
     if isinstance(model, NBED):
-        detector = partial(predict.predict, predict.Runner(fuse(deepcopy(model))))
+        detector = partial(predict, Runner(fuse(deepcopy(model))))
     else:
-        detector = partial(learned.predict, model.boundaries)
+        detector = partial(predict, model.boundaries, thin=True)
     images, labels = zip(*pairs, strict=True)
-    run = partial(detect, detector, device=device, channels="rgb")
+    run = partial(detect, detector, device=device)
     return evaluate(images, labels, nms=neural, thresholds=_VALIDATION_THRESHOLDS, detector=run).ods
 
 

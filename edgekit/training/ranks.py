@@ -1,7 +1,6 @@
 """This process's place among those that `torchrun` started."""
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from datetime import timedelta
 import numpy as np
 import torch
 import torch.distributed as dist
+
+from edgekit.system import launcher
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Ranks:
 
 @contextmanager
 def join_ranks(device: torch.device) -> Iterator[Ranks]:
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if launcher.place().processes == 1:
         yield Ranks(device)
         return
     if device.type == "cuda":

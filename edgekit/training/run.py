@@ -7,12 +7,15 @@ from typing import Any
 
 import torch
 
-from edgekit.datasets import find_pairs
-from edgekit.devices import DeviceLike, choose_device
-from edgekit.files import IMAGE_SUFFIXES, PathLike, digest, find_files
+from edgekit.inference.scales import check_scales
+from edgekit.io.datasets import find_pairs
+from edgekit.io.kinds import IMAGE_SUFFIXES
 from edgekit.network.config import CONFIGS
-from edgekit.network.predict import check_scales
 from edgekit.network.store import locate
+from edgekit.system.devices import DeviceLike, choose_device
+from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike, digest, find_files
+from edgekit.system.threads import fork_safe
 from edgekit.training.data import Example, Windows, check
 from edgekit.training.former import former_meanings
 from edgekit.training.loop import CHECKPOINT, Run
@@ -24,7 +27,7 @@ from edgekit.training.teaching import teach
 
 def _recipe(preset: str | Recipe, former: dict[str, Any], changes: dict[str, Any]) -> Recipe:
     if isinstance(preset, str) and preset not in PRESETS:
-        raise ValueError(f"expected a preset in {list(PRESETS)}, got {preset!r}")
+        raise InputError(f"expected a preset in {list(PRESETS)}, got {preset!r}")
     recipe = PRESETS[preset] if isinstance(preset, str) else preset
     changes = former | {name: value for name, value in changes.items() if value is not None}
     if "weights" in changes:
@@ -35,16 +38,17 @@ def _recipe(preset: str | Recipe, former: dict[str, Any], changes: dict[str, Any
         changes = {"weights": None, "pretrained": pretrained, **changes}
     recipe = replace(recipe, **changes)
     if recipe.config not in (*CONFIGS, "pblite"):
-        raise ValueError(f"expected a config in {list(CONFIGS)}, got {recipe.config!r}")
+        raise InputError(f"expected a config in {list(CONFIGS)}, got {recipe.config!r}")
     for name in ("minutes", "steps", "batch", "rate"):
         if (value := getattr(recipe, name)) is not None and not value > 0:
-            raise ValueError(f"expected a positive {name}, got {value}")
+            raise InputError(f"expected a positive {name}, got {value}")
     if not 0 <= recipe.dropout < 1:
-        raise ValueError(f"expected a dropout from 0 to below 1, got {recipe.dropout}")
+        raise InputError(f"expected a dropout from 0 to below 1, got {recipe.dropout}")
     check_scales(recipe.teacher_scales)
     return replace(recipe, teacher_scales=tuple(recipe.teacher_scales))
 
 
+@fork_safe()
 def train(
     data: PathLike | None,
     labels: PathLike | None = None,
@@ -82,14 +86,14 @@ def train(
     recipe = _recipe(preset, former_values, changes)
     weights = folder / "weights.safetensors"
     if weights.exists() and not (folder / CHECKPOINT).exists():
-        raise ValueError(f"{weights} is from another run; choose another output folder")
+        raise InputError(f"{weights} is from another run; choose another output folder")
     if unlabelled and not teacher:
-        raise ValueError("unlabelled photos need a teacher, such as 'accurate'")
+        raise InputError("unlabelled photos need a teacher, such as 'accurate'")
     examples = [Example(*pair) for pair in find_pairs(data, labels, split)] if data else []
     if unlabelled:
         examples += [Example(path) for path in find_files(Path(unlabelled), IMAGE_SUFFIXES)]
     if not examples:
-        raise ValueError("there are no images to train on")
+        raise InputError("there are no images to train on")
     held_out = find_pairs(validation, split="val") if validation else []
     check(examples + [Example(*pair) for pair in held_out])
 
@@ -98,7 +102,7 @@ def train(
         mixed_precision = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     with join_ranks(where) as ranks:
         if recipe.batch % ranks.count:
-            raise ValueError(
+            raise InputError(
                 f"a batch of {recipe.batch} does not divide among {ranks.count} processes"
             )
         if teacher:

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edgekit.files import PathLike, atomic, digest
-from edgekit.inputs import detect
-from edgekit.network import predict, store
+from edgekit.inference.inputs import detect
+from edgekit.inference.precision import Runner
+from edgekit.inference.scales import predict
+from edgekit.network import store
 from edgekit.network.fusion import fuse
-from edgekit.progress import track
+from edgekit.system.files import PathLike, atomic, digest
+from edgekit.system.progress import track
 from edgekit.training.data import Example
 from edgekit.training.losses import graded_target
 from edgekit.training.ranks import Ranks
@@ -33,9 +35,9 @@ def teach(
     if due:
         model = store.load(teacher).to(ranks.device)
         model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
-        detector = partial(predict.predict, predict.Runner(fuse(model)), scales=scales)
+        detector = partial(predict, Runner(fuse(model)), scales=scales)
     for image, path in track(due, "labelling with the teacher") if ranks.first else due:
-        edges = torch.from_numpy(detect(detector, image, ranks.device, "rgb"))
+        edges = torch.from_numpy(detect(detector, image, ranks.device))
         with atomic(path) as scratch:
             np.save(scratch, graded_target(edges).half().numpy())
     ranks.mean(0)  # All maps are there before any process goes on.

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edgekit.classical.classic import Stages
-from edgekit.files import atomic
+from edgekit.system.files import atomic
 
 _PANEL_INCHES, _DPI = 4.2, 125
 

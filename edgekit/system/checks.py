@@ -2,7 +2,9 @@
 
 from numbers import Integral
 
+from edgekit.system.errors import InputError
+
 
 def check_count(name: str, value: int, most: int) -> None:
     if not isinstance(value, Integral) or not 1 <= value <= most:
-        raise ValueError(f"expected {name} to be a whole number from 1 to {most}, got {value!r}")
+        raise InputError(f"expected {name} to be a whole number from 1 to {most}, got {value!r}")

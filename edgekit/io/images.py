@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
-from edgekit.files import PathLike
+from edgekit.system.errors import InputError, InputTypeError
+from edgekit.system.files import PathLike
 
 #: How far outside [0, 1] a float may lie. Bicubic and Lanczos resampling overshoot by less.
 OVERSHOOT = 0.3
@@ -32,9 +33,9 @@ def open_image(path: PathLike) -> Image.Image:
     except (FileNotFoundError, IsADirectoryError, PermissionError):
         raise
     except Image.UnidentifiedImageError:
-        raise ValueError(f"{path}: not an image, or in a format that Pillow cannot read") from None
+        raise InputError(f"{path}: not an image, or in a format that Pillow cannot read") from None
     except Exception as error:  # Decoders raise all kinds on damaged files.
-        raise ValueError(f"{path}: cannot read the image: {error}") from error
+        raise InputError(f"{path}: cannot read the image: {error}") from error
 
 
 def samples(image: Image.Image) -> np.ndarray:
@@ -53,9 +54,9 @@ def samples(image: Image.Image) -> np.ndarray:
 def check_range(low: float, high: float) -> None:
     """Refuse floats that are not an image in [0, 1]."""
     if not np.isfinite(low + high):
-        raise ValueError("expected finite values, got NaN or infinity")
+        raise InputError("expected finite values, got NaN or infinity")
     if low < -OVERSHOOT or high > 1 + OVERSHOOT:
-        raise ValueError(
+        raise InputError(
             f"expected floats in [0, 1], got {low:.4g} to {high:.4g}; "
             "divide 0..255 values by 255, and undo any normalisation"
         )
@@ -72,7 +73,7 @@ def from_array(array: np.ndarray) -> np.ndarray:
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise ValueError(
+        raise InputError(
             f"expected a non-empty array of shape H×W, H×W×1, H×W×3 or H×W×4, got {shape}"
         )
     colour, alpha = array[..., :3], array[..., 3:]
@@ -87,7 +88,7 @@ def from_array(array: np.ndarray) -> np.ndarray:
         check_range(float(array.min()), float(array.max()))
         colour, opaque = colour.clip(0, 1).astype(np.float32, copy=False), 1
     else:
-        raise TypeError(f"expected an array of uint8, uint16, bool or floats, got {array.dtype}")
+        raise InputTypeError(f"expected uint8, uint16, bool or floats, got {array.dtype}")
     if alpha.size and alpha.min() < opaque:
         # Over mid-grey, black and white cut-outs both keep their outline.
         colour = colour / np.float32(255 if colour.dtype == np.uint8 else 1)
@@ -116,7 +117,7 @@ def read_image(path: PathLike) -> np.ndarray:
     try:
         return from_pil(image)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
 
 
 def to_uint8(values: np.ndarray) -> np.ndarray:

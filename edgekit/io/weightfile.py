@@ -12,11 +12,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from edgekit.files import PathLike, atomic
+from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike, atomic
 
 FORMAT_VERSION = 1
 KINDS = {"NBED": "an NBED", "pb-lite": "a pb-lite", "run": "this run's"}
-SHIPPED = Path(__file__).parent / "weights"
+SHIPPED = Path(__file__).parents[1] / "weights"
 _building = threading.RLock()
 
 
@@ -37,13 +38,13 @@ def read_weights(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str
             # A copy, since the tensors would otherwise change with the file that they map.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"{path} is not {KINDS[kind]} checkpoint of edgekit's, or is damaged"
         ) from error
     if version > FORMAT_VERSION:
-        raise ValueError(f"{path} has weight format {version}; upgrade edgekit to open it")
+        raise InputError(f"{path} has weight format {version}; upgrade edgekit to open it")
     if found != kind:
-        raise ValueError(f"{path} holds weights for {found}, not for {kind}")
+        raise InputError(f"{path} holds weights for {found}, not for {kind}")
     return tensors, card
 
 
@@ -74,10 +75,10 @@ def restore(model: nn.Module, state: dict[str, Tensor], path: PathLike, kind: st
         if key not in ours or getattr(state.get(key), "shape", None) != ours[key].shape
     ]
     if misfits:
-        raise ValueError(
+        raise InputError(
             f"{path} is not {KINDS[kind]} checkpoint: {len(misfits)} tensors are "
             f"missing, unknown or of the wrong shape, the first being {misfits[0]}"
         )
     if not all(tensor.isfinite().all() for tensor in state.values()):
-        raise ValueError(f"{path} holds NaN or infinite weights")
+        raise InputError(f"{path} holds NaN or infinite weights")
     model.load_state_dict(state, strict=False)

@@ -1,9 +1,10 @@
 """Choosing where to run."""
 
-import os
-
 import torch
 from torch.utils.data import get_worker_info
+
+from edgekit.system import launcher
+from edgekit.system.errors import InputError
 
 DeviceLike = str | torch.device | None
 
@@ -13,8 +14,8 @@ def _best() -> torch.device:
     if get_worker_info() or torch.cuda._is_in_bad_fork():
         return torch.device("cpu")
     if torch.cuda.is_available():
-        rank = os.environ.get("LOCAL_RANK")
-        return torch.device(f"cuda:{int(rank) % torch.cuda.device_count()}" if rank else "cuda")
+        rank = launcher.place().local_rank
+        return torch.device("cuda" if rank is None else f"cuda:{rank % torch.cuda.device_count()}")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
@@ -24,4 +25,4 @@ def choose_device(device: DeviceLike) -> torch.device:
         chosen = _best() if device is None else torch.device(device)
         return torch.empty(0, device=chosen).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None
+        raise InputError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edgekit.inputs import BatchDetector
+from edgekit.ops.pixels import BatchDetector
 
 #: Each graph keeps its layers' memory, so only so many are kept.
 CAPACITY = 4

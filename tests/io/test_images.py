@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgekit.files import IMAGE_SUFFIXES, find_files
-from edgekit.images import from_array, from_pil, read_image
+from edgekit.io.images import from_array, from_pil, read_image
+from edgekit.io.kinds import IMAGE_SUFFIXES
+from edgekit.system.files import find_files
 
 
 def unit(pixels):

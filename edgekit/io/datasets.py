@@ -8,7 +8,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from edgekit.files import IMAGE_SUFFIXES, MAP_SUFFIXES, PathLike, find_files, refuse
+from edgekit.io.kinds import IMAGE_SUFFIXES, MAP_SUFFIXES
+from edgekit.system.errors import InputError, refuse
+from edgekit.system.files import PathLike, find_files
 
 #: Where a dataset's root keeps the images and the labels of a split.
 _LAYOUTS = (
@@ -78,7 +80,7 @@ def pair_folders(
     items: Path, labels: Path, suffixes: Collection[str] = IMAGE_SUFFIXES
 ) -> list[Pair]:
     if not (files := find_files(items, suffixes)):
-        raise ValueError(f"{items} holds no images")
+        raise InputError(f"{items} holds no images")
     return pair_by_stem(by_stem(files, items), label_stems(labels))
 
 
@@ -97,19 +99,19 @@ def _pair_list(path: Path) -> list[Pair]:
     try:
         rows = _list_rows(path)
     except ValueError as error:
-        raise ValueError(
+        raise InputError(
             f"{path}: expected valid JSON or lines of text, in UTF-8: {error}"
         ) from None
     pairs: dict[Path, Pair] = {}
     for row in rows:
         if not (isinstance(row, list) and len(row) > 1 and all(type(f) is str for f in row[:2])):
-            raise ValueError(f"{path}: expected an image and a label, got {row!r}")
+            raise InputError(f"{path}: expected an image and a label, got {row!r}")
         image, label = (path.parent / name.strip().replace("\\", "/") for name in row[:2])
         labels = pairs.setdefault(image, Pair(image, [])).labels
         if label not in labels:
             labels.append(label)
     if not pairs:
-        raise ValueError(f"{path} lists no images")
+        raise InputError(f"{path} lists no images")
     listed = [file for pair in pairs.values() for file in (pair.item, *pair.labels)]
     refuse([f"{path} lists {file}, which does not exist" for file in listed if not file.is_file()])
     return list(pairs.values())
@@ -140,7 +142,7 @@ def find_pairs(data: PathLike, labels: PathLike | None = None, split: str = "tra
     pairs: dict[Path, Pair] = {}
     for part in split.split("+"):
         if not (folders := split_folders(data, part)):
-            raise ValueError(
+            raise InputError(
                 f"{data} has no {part!r} split: expected BSDS500's or BIPED's layout, or the "
                 "folders images/ and labels/. For other folders, name the labels' one too"
             )

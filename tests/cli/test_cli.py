@@ -141,6 +141,8 @@ def test_ranks_share_the_inputs(run, tmp_path, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     for rank, written in enumerate((2, 1)):
         monkeypatch.setenv("RANK", str(rank))
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        monkeypatch.setenv("TORCHELASTIC_RUN_ID", "test")
         assert run("detect in -o out")[1] == f"out: {written} written\n"
     assert len(files(tmp_path / "out")) == 3
 

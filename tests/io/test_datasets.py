@@ -1,6 +1,6 @@
 import pytest
 
-from edgekit.datasets import find_pairs
+from edgekit.io.datasets import find_pairs
 
 
 def tree(root, *names):

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edgekit.images import open_image, samples
+from edgekit.io.images import open_image, samples
+from edgekit.system.errors import InputError, InputTypeError
 
 #: A path, a PIL image, an array or a tensor.
 MapLike = Any
@@ -30,19 +31,19 @@ def _read_file(path: Path) -> list[np.ndarray]:
     except FileNotFoundError:
         raise
     except Exception as error:  # Both parsers raise all kinds on damaged files.
-        raise ValueError(f"{path}: cannot read the file: {error}") from error
+        raise InputError(f"{path}: cannot read the file: {error}") from error
     if "ucm2" in contents:  # Berkeley's hierarchies hold the map at twice its resolution.
         return [contents["ucm2"][2::2, 2::2]]
     maps = [v for v in contents.values() if isinstance(v, np.ndarray) and min(v.shape) > 1]
     if len(maps) != 1:
-        raise ValueError(f"{path}: expected `groundTruth` or one matrix, got {len(maps)} matrices")
+        raise InputError(f"{path}: expected `groundTruth` or one matrix, got {len(maps)} matrices")
     return maps
 
 
 def _plane(values: np.ndarray, name: str) -> np.ndarray:
     """One H×W plane of a map that may have colours, transparency or leading axes of 1."""
     if values.dtype.kind not in "buif":
-        raise TypeError(f"{name}: expected a map of numbers, got {values.dtype}")
+        raise InputTypeError(f"{name}: expected a map of numbers, got {values.dtype}")
     while values.ndim > 2 and values.shape[0] == 1:
         values = values[0]
     if values.ndim == 3 and values.shape[2] in (1, 3, 4):
@@ -53,9 +54,9 @@ def _plane(values: np.ndarray, name: str) -> np.ndarray:
             colour = alpha[..., 0] if clear else colour * (alpha[..., 0] > 0)
         values = colour
     if values.ndim != 2 or values.size == 0:
-        raise ValueError(f"{name}: expected a non-empty H×W map, got shape {values.shape}")
+        raise InputError(f"{name}: expected a non-empty H×W map, got shape {values.shape}")
     if not np.isfinite(values).all():
-        raise ValueError(f"{name}: expected finite values, got NaN or infinity")
+        raise InputError(f"{name}: expected finite values, got NaN or infinity")
     return values
 
 
@@ -81,13 +82,13 @@ def _unit_range(values: np.ndarray, name: str) -> np.ndarray:
     if values.dtype.kind == "u" and (values.itemsize == 2 or (values.itemsize == 1 and high > 1)):
         return values / np.iinfo(values.dtype).max
     if low < 0 or high > 1:
-        raise ValueError(f"{name}: expected values in [0, 1], got {low:.4g} to {high:.4g}")
+        raise InputError(f"{name}: expected values in [0, 1], got {low:.4g} to {high:.4g}")
     return values.astype(np.float64)
 
 
 def _refuse_inverted(source: MapLike, values: np.ndarray, name: str) -> None:
     if isinstance(source, str | os.PathLike) and np.mean(values > 0.5) > 0.5:
-        raise ValueError(f"{name}: most of it is edge; expected light lines on a dark ground")
+        raise InputError(f"{name}: most of it is edge; expected light lines on a dark ground")
 
 
 def read_prediction(source: MapLike, name: str = "the prediction") -> np.ndarray:
@@ -95,7 +96,7 @@ def read_prediction(source: MapLike, name: str = "the prediction") -> np.ndarray
     name = describe(source, name)
     planes = _planes(source, name)
     if len(planes) != 1:
-        raise ValueError(f"{name}: expected one map, got {len(planes)} people's labels")
+        raise InputError(f"{name}: expected one map, got {len(planes)} people's labels")
     values = _unit_range(planes[0], name)
     _refuse_inverted(source, values, name)
     return values
@@ -117,13 +118,13 @@ def read_labels(sources: MapLike, name: str = "the truth") -> list[np.ndarray]:
             _refuse_inverted(source, values, where)
             people.append(values)
     if not people:
-        raise ValueError(f"{name}: expected at least one map, got none")
+        raise InputError(f"{name}: expected at least one map, got none")
     return people
 
 
 def check_sizes(name: str, shape: tuple[int, ...], people: list[np.ndarray], truth: str) -> None:
     for label in people:
         if label.shape != shape[:2]:
-            raise ValueError(
+            raise InputError(
                 f"{name} is {shape[1]}×{shape[0]} but {truth} is {label.shape[1]}×{label.shape[0]}"
             )

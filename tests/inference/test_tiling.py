@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import edgekit
-from edgekit import tiling
+from edgekit.inference import tiling
 
 
 def test_tiles_cover_any_image_with_weights_that_sum_to_one(monkeypatch):

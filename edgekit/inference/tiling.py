@@ -6,7 +6,7 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from edgekit.inputs import BatchDetector
+from edgekit.ops.pixels import BatchDetector
 
 #: Images of up to this many pixels run whole.
 WHOLE = 2**20 + 2**16

@@ -8,8 +8,8 @@ from PIL import Image
 from scipy.io import savemat
 
 import edgekit
+from edgekit.ops.matching import thin
 from edgekit.scoring import report
-from edgekit.scoring.matching import thin
 from edgekit.scoring.plot import save_plot
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import edgekit
-from edgekit import graphs
+from edgekit.inference import graphs
 
 pytestmark = pytest.mark.cuda
 

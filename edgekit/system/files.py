@@ -7,16 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PathLike = str | os.PathLike[str]
+from edgekit.system.errors import refuse
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".webp", ".avif", ".gif", ".bmp"}
-    | {".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".tga"}
-    # Pillow reads these only with a plug-in; without one they are reported, not passed over.
-    | {".heic", ".heif"}
-)
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
-MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".mat"}
+PathLike = str | os.PathLike[str]
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -44,13 +37,6 @@ def atomic(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def refuse(problems: list[str]) -> None:
-    """Raise one error that lists the problems, if there are any."""
-    if problems:
-        more = f"; and {len(problems) - 10} more" if len(problems) > 10 else ""
-        raise ValueError("; ".join(problems[:10]) + more)
 
 
 def version(path: Path) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from skimage.morphology import thin as reference_thin
 
-from edgekit.scoring.matching import count_matches, match, thin
+from edgekit.ops.matching import count_matches, match, thin
 
 
 def best_matching(predicted, truth, radius):

@@ -77,7 +77,7 @@ def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
     for kind in ("images", "labels"):
         Image.fromarray(np.eye(32, dtype=bool)).save(tmp_path / kind / "a.pbm")
     stored = shutil.copy(
-        Path(__file__).parent / "data/checkpoint-format-1.pt", tmp_path / "run/checkpoint.pt"
+        Path(__file__).parents[1] / "data/checkpoint-format-1.pt", tmp_path / "run/checkpoint.pt"
     )
     expected = torch.load(stored)["model"]
     weights = edgekit.train(tmp_path, output=tmp_path / "run", preset="pblite", steps=2, batch=1)

@@ -5,10 +5,12 @@ import math
 import _edgekit
 import numpy as np
 
+from edgekit.system.errors import InputError
+
 
 def _bytes(mask: np.ndarray) -> np.ndarray:
     if math.prod(mask.shape[-2:]) >= 2**31:
-        raise ValueError(f"expected a map of under 2³¹ pixels, got {mask.shape}")
+        raise InputError(f"expected a map of under 2³¹ pixels, got {mask.shape}")
     return np.array(mask, bool, order="C")
 
 

@@ -1,0 +1,1 @@
+"""Reading and writing images, video, labels, datasets and weight files."""

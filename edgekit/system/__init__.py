@@ -1,0 +1,1 @@
+"""What any program needs: errors, atomic files, threads, ranks, devices and progress."""
