@@ -11,9 +11,12 @@ class Place(NamedTuple):
     local_rank: int | None = None
 
 
+#: Clusters set the last three for every job, but only torchrun also names its run.
+_TORCHRUN_SETS = ("TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK")
+
+
 def place() -> Place:
-    # Clusters set WORLD_SIZE and RANK for every job, but only torchrun names its run.
-    if "TORCHELASTIC_RUN_ID" not in os.environ:
+    if not all(name in os.environ for name in _TORCHRUN_SETS):
         return Place()
     return Place(
         rank=int(os.environ["RANK"]),

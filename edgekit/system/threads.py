@@ -1,30 +1,74 @@
-"""Keeping torch's threads usable in a forked child."""
+"""Keeping torch's threads usable in a forked child.
 
+OpenMP's threads do not survive a fork. If the parent has used them, through edgekit or through
+torch alone, a child that starts a parallel loop waits for them forever.
+"""
+
+import inspect
 import multiprocessing
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 
-_FIRST_PROCESS = os.getpid()
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_IMPORTED_IN = os.getpid()
+#: Linux's PF_FORKNOEXEC, and the place of the flags after the name in /proc/self/stat.
+_FORKED_FLAG = 0x40
+_FLAGS_FIELD = 6
 
 
-def _in_forked_child() -> bool:
-    pooled = multiprocessing.parent_process() and multiprocessing.get_start_method(True) == "fork"
-    return bool(pooled) or os.getpid() != _FIRST_PROCESS
+@cache
+def _imported_after_a_fork() -> bool:
+    with suppress(OSError):
+        fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+        if int(fields[_FLAGS_FIELD]) & _FORKED_FLAG:
+            return True
+    # Other systems keep no such flag, but multiprocessing knows its own children.
+    is_child = multiprocessing.parent_process() is not None
+    return is_child and multiprocessing.get_start_method(allow_none=True) == "fork"
 
 
 @contextmanager
-def fork_safe() -> Iterator[None]:
-    """Use one thread in a forked child. Every public function is decorated with this."""
+def _one_thread_if_forked() -> Iterator[None]:
     threads = torch.get_num_threads()
-    # OpenMP's threads do not survive a fork, and a child that waits for them hangs.
-    forked = threads > 1 and _in_forked_child()
-    if forked:
+    limited = threads > 1 and (os.getpid() != _IMPORTED_IN or _imported_after_a_fork())
+    if limited:
         torch.set_num_threads(1)
     try:
         yield
     finally:
-        if forked:
+        if limited:
             torch.set_num_threads(threads)
+
+
+def _each_step_guarded(steps: Generator[Any, None, None]) -> Iterator[Any]:
+    with closing(steps):
+        while True:
+            with _one_thread_if_forked():
+                try:
+                    item = next(steps)
+                except StopIteration:
+                    return
+            yield item
+
+
+def fork_safe() -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Make a function, and any generator that it returns, use one thread in a forked child."""
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @wraps(function)
+        def guarded(*args: P.args, **kwargs: P.kwargs) -> Any:
+            with _one_thread_if_forked():
+                result: Any = function(*args, **kwargs)
+            return _each_step_guarded(result) if inspect.isgenerator(result) else result
+
+        return guarded
+
+    return decorate
