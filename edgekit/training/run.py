@@ -1,5 +1,9 @@
 """`edgekit.train`: from a dataset and a preset to a weight file."""
 
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -7,45 +11,74 @@ from typing import Any
 
 import torch
 
-from edgekit.inference.scales import check_scales
 from edgekit.io.datasets import find_pairs
 from edgekit.io.kinds import IMAGE_SUFFIXES
-from edgekit.network.config import CONFIGS
-from edgekit.network.store import locate
+from edgekit.network import store
+from edgekit.system import launcher
 from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError
 from edgekit.system.files import PathLike, digest, find_files
 from edgekit.system.threads import fork_safe
+from edgekit.training.checkpoint import CHECKPOINT, Checkpoint, Origin, load_checkpoint
 from edgekit.training.data import Example, Windows, check
-from edgekit.training.former import former_meanings
-from edgekit.training.loop import CHECKPOINT, Run
+from edgekit.training.loop import Run
 from edgekit.training.models import save_model, starting_model, validation_ods
 from edgekit.training.ranks import join_ranks
-from edgekit.training.recipes import PRESETS, Recipe
+from edgekit.training.recipes import Recipe
+from edgekit.training.resuming import check_same_run, differences
+from edgekit.training.settings import make_recipe, refuse_idle_options
 from edgekit.training.teaching import teach
 
+_GPU_WORKERS = 8
 
-def _recipe(preset: str | Recipe, former: dict[str, Any], changes: dict[str, Any]) -> Recipe:
-    if isinstance(preset, str) and preset not in PRESETS:
-        raise InputError(f"expected a preset in {list(PRESETS)}, got {preset!r}")
-    recipe = PRESETS[preset] if isinstance(preset, str) else preset
-    changes = former | {name: value for name, value in changes.items() if value is not None}
-    if "weights" in changes:
-        changes |= {"weights": str(changes["weights"]), "pretrained": None}
-    elif "config" in changes:
-        encoders = {"paper-vgg16": "vgg16.tv_in1k", "paper-location": None}
-        pretrained = recipe.pretrained and encoders.get(changes["config"], recipe.pretrained)
-        changes = {"weights": None, "pretrained": pretrained, **changes}
-    recipe = replace(recipe, **changes)
-    if recipe.config not in (*CONFIGS, "pblite"):
-        raise InputError(f"expected a config in {list(CONFIGS)}, got {recipe.config!r}")
-    for name in ("minutes", "steps", "batch", "rate"):
-        if (value := getattr(recipe, name)) is not None and not value > 0:
-            raise InputError(f"expected a positive {name}, got {value}")
-    if not 0 <= recipe.dropout < 1:
-        raise InputError(f"expected a dropout from 0 to below 1, got {recipe.dropout}")
-    check_scales(recipe.teacher_scales)
-    return replace(recipe, teacher_scales=tuple(recipe.teacher_scales))
+
+def _say(message: str) -> None:
+    if launcher.place().rank == 0:
+        print(message, file=sys.stderr)
+
+
+@contextmanager
+def _explaining_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            error.errno,
+            f"cannot write to {folder}: {error.strerror}. "
+            "Make room and repeat the command; the run goes on from its last checkpoint",
+        ) from error
+
+
+def _find_examples(
+    data: PathLike | None, labels: PathLike | None, split: str, unlabelled: PathLike | None
+) -> list[Example]:
+    examples = [Example(*pair) for pair in find_pairs(data, labels, split)] if data else []
+    if unlabelled:
+        photos = find_files(Path(unlabelled), IMAGE_SUFFIXES)
+        if not photos:
+            raise InputError(f"{unlabelled} holds no images")
+        examples += [Example(photo) for photo in photos]
+    if not examples:
+        raise InputError("there are no images to train on")
+    return examples
+
+
+def _check_stored_maps(folder: Path, examples: list[Example]) -> None:
+    """A teacher that has changed cannot stand in for maps that its earlier self made."""
+    images = {digest(example.image) for example in examples}
+    if len(list(folder.glob("*.npy"))) < len(images):
+        raise InputError(
+            f"{folder} lacks some of this run's maps, and its teacher has changed since it made "
+            "them; restore that folder, or choose another output folder"
+        )
+
+
+def _announce_resuming(saved: Checkpoint, asked: Recipe) -> None:
+    kept = differences(saved.recipe, asked)
+    note = f", with its own {', '.join(kept)} in place of the preset's" if kept else ""
+    _say(f"Resuming the run at step {saved.step}{note}")
 
 
 @fork_safe()
@@ -70,8 +103,7 @@ def train(
         data: A dataset's root, a list file, or a folder of images; None for a teacher alone.
         labels: The folder of labels, if `data` is a folder of images.
         output: The run's folder. It gets `weights.safetensors`, `checkpoint.pt` and `log.jsonl`.
-        preset: `finetune`, `fast`, `accurate`, `accurate-finish`, `pblite`, `paper-bsds`,
-            `paper-nyud`, `paper-biped`, or a `Recipe`.
+        preset: The name of a recipe in `edgekit.training.recipes.PRESETS`, or a `Recipe`.
         split: The split of `data` to train on, such as `train+val`.
         validation: A dataset to score during the run: a root (its `val` split) or a list file.
         teacher: Weights whose maps are learned as well.
@@ -80,38 +112,65 @@ def train(
         mixed_precision: Whether to compute in bfloat16. Defaults to yes on GPUs that have it.
         workers: Processes that prepare batches. Defaults to 8 beside a GPU, and to none on a CPU.
         **changes: Fields of the `Recipe` to change, such as `minutes=10` or `weights="accurate"`.
+            One that can have no effect on the run is refused.
     """
-    folder, where = Path(output), choose_device(device)
-    former_values, former_teacher = former_meanings(folder / CHECKPOINT, preset, teacher)
-    recipe = _recipe(preset, former_values, changes)
+    folder = Path(output)
     weights = folder / "weights.safetensors"
-    if weights.exists() and not (folder / CHECKPOINT).exists():
-        raise InputError(f"{weights} is from another run; choose another output folder")
-    if unlabelled and not teacher:
-        raise InputError("unlabelled photos need a teacher, such as 'accurate'")
-    examples = [Example(*pair) for pair in find_pairs(data, labels, split)] if data else []
-    if unlabelled:
-        examples += [Example(path) for path in find_files(Path(unlabelled), IMAGE_SUFFIXES)]
-    if not examples:
-        raise InputError("there are no images to train on")
-    held_out = find_pairs(validation, split="val") if validation else []
-    check(examples + [Example(*pair) for pair in held_out])
+    checkpoint = folder / CHECKPOINT
+    options = {name: value for name, value in changes.items() if value is not None}
+    recipe = make_recipe(preset, options)
 
+    where = choose_device(device)
     on_gpu = where.type == "cuda"
     if mixed_precision is None:
         mixed_precision = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-    with join_ranks(where) as ranks:
+    if workers is None:
+        workers = _GPU_WORKERS if on_gpu else 0
+    if workers < 0:
+        raise InputError(f"expected 0 or more workers, got {workers}")
+
+    saved = load_checkpoint(checkpoint) if checkpoint.exists() else None
+    if not saved:
+        if weights.exists():
+            raise InputError(f"{weights} is from another run; choose another output folder")
+        refuse_idle_options(recipe, options, labelled=bool(data), taught=bool(teacher))
+    if unlabelled and not teacher:
+        raise InputError("unlabelled photos need a teacher, such as 'accurate'")
+
+    examples = _find_examples(data, labels, split, unlabelled)
+    held_out = find_pairs(validation, split="val") if validation else []
+    check(examples + [Example(*pair) for pair in held_out])
+    origin = Origin(
+        data=digest(*(file for example in examples for file in example.files)),
+        teacher=digest(store.locate(teacher)) if teacher else None,
+        teacher_name=str(teacher) if teacher in store.SHIPPED_NAMES else "",
+        preset=preset if isinstance(preset, str) else "",
+        options=tuple(options),
+        label_kind="lines",
+    )
+    if saved:
+        check_same_run(checkpoint, saved, recipe, origin, options)
+        if saved.origin.teacher != origin.teacher:
+            _check_stored_maps(folder / f"teacher/{saved.origin.teacher}", examples)
+        _announce_resuming(saved, recipe)
+        recipe = saved.recipe
+        origin = replace(origin, teacher=saved.origin.teacher)
+
+    with join_ranks(where) as ranks, _explaining_a_full_disk(folder):
         if recipe.batch % ranks.count:
             raise InputError(
                 f"a batch of {recipe.batch} does not divide among {ranks.count} processes"
             )
         if teacher:
-            maps = folder / "teacher" / (former_teacher or digest(locate(teacher)))
+            maps = folder / f"teacher/{origin.teacher}"
             teach(examples, teacher, recipe.teacher_scales, maps, ranks)
         windows = Windows(examples, recipe)
-        run = Run(starting_model(windows), windows, folder, ranks, mixed_precision)
+        model = saved.blank_model() if saved else starting_model(windows)
+        run = Run(model, windows, origin, folder, ranks, mixed_precision)
+        if saved:
+            run.resume(saved)
         validate = partial(validation_ods, run.model, held_out, where) if held_out else None
-        run.finish(validate, 8 * on_gpu if workers is None else workers)
+        run.finish(validate, workers)
         if ranks.first:
             card = {"recipe": asdict(recipe), "steps": run.step, "images": len(examples)}
             save_model(run.model, weights, training=card)

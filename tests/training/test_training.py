@@ -1,10 +1,11 @@
+import errno
 import json
-import shutil
+import re
+import resource
 import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ from safetensors.torch import load_file
 import edgekit
 from edgekit.network.config import CONFIGS
 from edgekit.network.model import NBED
-from edgekit.training import augment, former, loop, losses, synthetic
+from edgekit.system import progress
+from edgekit.system.errors import InputError
+from edgekit.training import augment, loop, losses, synthetic
 from edgekit.training.checkpoint import load_checkpoint
 from edgekit.training.data import Example
 from edgekit.training.optimizers import make_optimizers, rate_factor
@@ -59,7 +62,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(data, monkeypatch):
         fail_at(patch, 3, lambda run: sys.exit())
         with pytest.raises(SystemExit):
             train("stopped")
-    assert load_checkpoint(data / "stopped/checkpoint.pt")["step"] == 3
+    assert load_checkpoint(data / "stopped/checkpoint.pt").step == 3
     with pytest.raises(ValueError, match="other seed"):
         train("stopped", seed=1)
     torch.testing.assert_close(load_file(train("stopped")), expected, atol=0, rtol=0)
@@ -69,44 +72,6 @@ def test_a_stopped_run_resumes_to_the_same_bits(data, monkeypatch):
     (data / "whole/checkpoint.pt").unlink()
     with pytest.raises(ValueError, match="from another run"):
         train("whole")
-
-
-def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
-    for kind in ("images", "labels", "run"):
-        (tmp_path / kind).mkdir()
-    for kind in ("images", "labels"):
-        Image.fromarray(np.eye(32, dtype=bool)).save(tmp_path / kind / "a.pbm")
-    stored = shutil.copy(
-        Path(__file__).parents[1] / "data/checkpoint-format-1.pt", tmp_path / "run/checkpoint.pt"
-    )
-    expected = torch.load(stored)["model"]
-    weights = edgekit.train(tmp_path, output=tmp_path / "run", preset="pblite", steps=2, batch=1)
-    torch.testing.assert_close(load_file(weights), expected, atol=0, rtol=0)
-
-
-def test_a_run_resumes_after_its_preset_and_its_teacher_have_changed(data, monkeypatch):
-    def train(name):
-        options = {"preset": "accurate", "teacher": "fast", "device": "cpu"}
-        return load_file(edgekit.train(data, output=data / name, **options))
-
-    with monkeypatch.context() as patch:
-        patch.setitem(PRESETS, "accurate", replace(SMALL, steps=2400))
-        patch.setattr(loop.Run, "progress", property(lambda run: run.step / 4))
-        expected = train("whole")
-        fail_at(patch, 2, lambda run: sys.exit())
-        with pytest.raises(SystemExit):
-            train("stopped")
-    saved, (maps,) = (
-        torch.load(data / "stopped/checkpoint.pt"),
-        (data / "stopped/teacher").iterdir(),
-    )
-    del saved["identity"]["dropout"], saved["identity"]["teacher_scales"]
-    saved["identity"]["teacher"] = maps.rename(maps.with_name(former._TEACHERS["fast"][0])).name
-    torch.save(saved | {"edgekit_checkpoint": 1}, data / "stopped/checkpoint.pt")
-    monkeypatch.setitem(PRESETS, "accurate", replace(SMALL, steps=2600, dropout=0.25))
-    monkeypatch.setattr(loop.Run, "progress", property(lambda run: run.step / 4))
-    for _ in range(2):  # From format 1, and from the checkpoint that this leaves.
-        torch.testing.assert_close(train("stopped"), expected, atol=0, rtol=0)
 
 
 def test_dropout_acts_resumes_and_leaves_the_callers_random_stream(
@@ -138,10 +103,80 @@ def test_a_teacher_averages_its_scales_and_keeps_each_choice_apart(data):
     np.testing.assert_allclose(both, (one + larger) / 2, atol=1e-3)
 
 
-@pytest.mark.parametrize("change", [{"dropout": 1}, {"teacher_scales": (0,)}, {"steps": 0}])
+@pytest.mark.parametrize(
+    "change", [{"dropout": 1}, {"teacher_scales": (0,)}, {"steps": 0}, {"loss": "l2"}, {"seed": -1}]
+)
 def test_bad_settings_are_refused(data, change):
     with pytest.raises(ValueError, match="expected"):
         edgekit.train(data, output=data / "run", **change)
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"dropout": 0.2}, "dropout"),
+        ({"dropout": 0.2, "preset": "pblite"}, "dropout"),
+        ({"dropout": 0.2, "preset": "accurate", "config": "fast"}, "dropout"),
+        ({"weights": "fast", "config": "paper-unet"}, "config"),
+        ({"pretrained": "vgg16.tv_in1k"}, "pretrained"),
+        ({"balance": 1.3}, "balance"),
+        ({"steps": 5, "minutes": 1}, "steps"),
+        ({"steps": 5, "passes": 1}, "passes"),
+        ({"teacher_scales": (1, 2)}, "teacher_scales"),
+        ({"teacher_share": 0.5}, "teacher_share"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(data, options, name):
+    with pytest.raises(InputError, match=f"^{name} cannot apply here"):
+        edgekit.train(data, output=data / "run", **options)
+    assert not (data / "run").exists()
+
+
+def test_a_budget_that_is_given_replaces_the_presets(data):
+    edgekit.train(data, output=data / "run", preset=SMALL, passes=np.int64(1))
+    assert load_checkpoint(data / "run/checkpoint.pt").step == 2
+
+
+def test_a_full_disk_is_named_and_the_run_resumes(data, monkeypatch):
+    advance = loop.Run._advance
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_the_disk(run, *arguments):
+        if run.step == 2:
+            with run.log.open("a") as file:
+                file.write('{"step": 2, "sec')
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+        return advance(run, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop.Run, "_advance", fill_the_disk)
+        try:
+            with pytest.raises(OSError, match=r"cannot write to .*run.*repeat the") as caught:
+                edgekit.train(data, output=data / "run", preset=SMALL)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.errno == errno.EFBIG
+    assert {path.name for path in (data / "run").iterdir()} == {"checkpoint.pt", "log.jsonl"}
+    assert load_checkpoint(data / "run/checkpoint.pt").step == 2
+    edgekit.train(data, output=data / "run", preset=SMALL)
+    assert [row["step"] for row in log(data / "run")] == [6]
+
+
+def test_with_no_terminal_a_run_prints_a_line_at_times(data, monkeypatch, capsys):
+    def steps_printed(name):
+        edgekit.train(data, output=data / name, preset=SMALL, steps=3)
+        return re.findall(r"%, step (\d), loss", capsys.readouterr().err)
+
+    assert steps_printed("quick") == ["1", "3"]
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0)
+    assert steps_printed("slow") == ["1", "2", "3"]
+
+
+def test_a_clusters_variables_do_not_pass_for_torchrun(data, monkeypatch):
+    for name, value in {"WORLD_SIZE": "4", "RANK": "3", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert edgekit.train(data, output=data / "run", preset=SMALL, steps=1).exists()
 
 
 def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(data, monkeypatch):
@@ -149,8 +184,8 @@ def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(data, monkeypatch
     with pytest.raises(FloatingPointError, match="step 2"):
         edgekit.train(data, output=data / "run", preset=SMALL)
     saved = load_checkpoint(data / "run/checkpoint.pt")
-    assert saved["step"] == 2
-    assert all(tensor.isfinite().all() for tensor in saved["model"].values())
+    assert saved.step == 2
+    assert all(tensor.isfinite().all() for tensor in saved.model.values())
     assert not (data / "run/weights.safetensors").exists()
 
 
