@@ -48,7 +48,7 @@ def _one_thread_if_forked() -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
-def _each_step_guarded(steps: Generator[Any, None, None]) -> Iterator[Any]:
+def _each_step_guarded(steps: Generator[Any, Any, Any]) -> Iterator[Any]:
     with closing(steps):
         while True:
             with _one_thread_if_forked():
