@@ -24,15 +24,16 @@ endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
-pybind11_add_module(_edgekit NO_EXTRAS
-  csrc/bindings.cpp
-  csrc/common/cpu.cpp
-  csrc/common/threads.cpp
-  csrc/halfdisc/taps.cpp
-  csrc/hysteresis/hysteresis.cpp
-  csrc/matching/benchmark.cpp
-  csrc/matching/bitmap.cpp
-  csrc/matching/matcher.cpp)
+
+# A kernel's folder needs no entry here. Its `cpu.cpp` is compiled for each instruction set, its
+# `.cu` files for the GPU, and its other sources once.
+file(GLOB vector_sources CONFIGURE_DEPENDS csrc/*/cpu.cpp)
+file(GLOB cuda_sources CONFIGURE_DEPENDS csrc/*/*.cu)
+file(GLOB plain_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS csrc/*/binding.cpp)
+list(REMOVE_ITEM plain_sources ${vector_sources})
+pybind11_add_module(_edgekit NO_EXTRAS csrc/module.cpp ${plain_sources})
+set_source_files_properties(${bindings} csrc/module.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set(build "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # On macOS a second copy of the OpenMP runtime beside torch's aborts the process.
@@ -47,17 +48,7 @@ else()
 endif()
 
 function(add_instruction_set name lanes)
-  add_library(${name} OBJECT
-    csrc/common/table.cpp
-    csrc/attention/cpu.cpp
-    csrc/combine/cpu.cpp
-    csrc/conv/cpu.cpp
-    csrc/edge_nms/cpu.cpp
-    csrc/halfdisc/cpu.cpp
-    csrc/meta_block/cpu.cpp
-    csrc/nearest/cpu.cpp
-    csrc/pixelwise/cpu.cpp
-    csrc/winograd/cpu.cpp)
+  add_library(${name} OBJECT ${vector_sources})
   target_compile_definitions(${name} PRIVATE EDGEKIT_ISA=${name} EDGEKIT_LANES=${lanes})
   target_compile_options(${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
   target_link_libraries(_edgekit PRIVATE ${name})
@@ -72,12 +63,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_instruction_set(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
 endif()
 
-set(cuda_sources
-  csrc/common/device.cu
-  csrc/decoder/cuda.cu
-  csrc/edge_nms/cuda.cu
-  csrc/halfdisc/cuda.cu
-  csrc/meta_block/cuda.cu)
 if(EDGEKIT_CUDA STREQUAL "AUTO" AND NOT EDGEKIT_HOST_TEST)
   include(CheckLanguage)
   check_language(CUDA)
@@ -110,5 +95,6 @@ else()
   string(APPEND build ", no CUDA")
 endif()
 
-set_source_files_properties(csrc/bindings.cpp PROPERTIES COMPILE_DEFINITIONS EDGEKIT_BUILD="${build}")
+set_source_files_properties(csrc/common/binding.cpp PROPERTIES COMPILE_DEFINITIONS
+  "EDGEKIT_BUILD=\"${build}\";EDGEKIT_WHY_NO_CUDA=\"no nvcc was used\"")
 install(TARGETS _edgekit LIBRARY DESTINATION .)

@@ -1,14 +1,11 @@
 import os
 from pathlib import Path
 
-import _edgekit
 import numpy as np
 import pytest
 import torch
 
 from edgekit.ops import runtime
-
-ON_HOST = "CUDA on the host" in _edgekit.BUILD
 
 
 @pytest.fixture(scope="session")
@@ -48,36 +45,40 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason="no GPU"))
 
 
-@pytest.fixture(params=_edgekit.instruction_sets())
-def cpu(request, monkeypatch):
+@pytest.fixture
+def launches():
+    """The ops whose kernels this test has run so far."""
+    seen = []
+    with runtime.observed(seen.append):
+        yield seen
+
+
+GPU = "ampere" if runtime.EMULATED_GPUS else pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+@pytest.fixture(params=runtime.INSTRUCTION_SETS)
+def cpu(request, monkeypatch, launches):
     """The CPU, once for each instruction set that it has."""
-    monkeypatch.setattr(runtime, "instruction_set", request.param)
-    return "cpu"
-
-
-GPU = "host" if ON_HOST else pytest.param("cuda", marks=pytest.mark.cuda)
+    yield from _use(request.param, monkeypatch, launches)
 
 
 @pytest.fixture(params=[GPU])
-def gpu(request, monkeypatch):
+def gpu(request, monkeypatch, launches):
     """The device of the CUDA kernels. In the host build their source takes CPU tensors."""
-    return _choose(request.param, monkeypatch)
+    yield from _use(request.param, monkeypatch, launches)
 
 
-@pytest.fixture(params=[*_edgekit.instruction_sets(), GPU])
-def device(request, monkeypatch):
+@pytest.fixture(params=[*runtime.INSTRUCTION_SETS, GPU])
+def device(request, monkeypatch, launches):
     """A device for each form of a kernel."""
-    return _choose(request.param, monkeypatch)
+    yield from _use(request.param, monkeypatch, launches)
 
 
-def _choose(form, monkeypatch):
+def _use(form, monkeypatch, launches):
+    """A test that asks for a form of the kernels fails unless a kernel runs."""
     if form == "cuda":
         assert runtime.device_status(0).problem == ""
-        return "cuda"
-    if form == "host":
-        status = runtime.DeviceStatus(*_edgekit.device_status(0))
-        monkeypatch.setattr(runtime, "gpu_status", lambda _: status)
-        monkeypatch.setattr(runtime, "_launch", lambda native, args: native(("cuda", 0, 0), *args))
     else:
         monkeypatch.setattr(runtime, "instruction_set", form)
-    return "cpu"
+    yield "cuda" if form == "cuda" else "cpu"
+    assert launches, "only plain forms ran"

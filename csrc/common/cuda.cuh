@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/device.h"
 #include "common/portable.h"
 
 #ifdef EDGEKIT_HOST_TEST
@@ -25,10 +26,6 @@ inline void check(cudaError_t status) {
   if (status != cudaSuccess)
     throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(status));
 }
-
-struct DeviceLimits {
-  int multiprocessors, shared_bytes;
-};
 
 inline DeviceLimits device_limits(int device) {
   DeviceLimits limits;

@@ -4,7 +4,7 @@
 namespace edgekit {
 
 #ifdef EDGEKIT_HOST_TEST
-DeviceStatus device_status(int device) { return {"", true, device_limits(device).shared_bytes}; }
+DeviceStatus device_status(int device) { return {"", 80, device_limits(device)}; }
 #else
 __global__ void probe() {}
 
@@ -13,10 +13,10 @@ DeviceStatus device_status(int device) {
     cudaFuncAttributes attributes;
     check(cudaSetDevice(device));
     check(cudaFuncGetAttributes(&attributes, probe));
-    return {"", attributes.ptxVersion >= 80, device_limits(device).shared_bytes};
+    return {"", attributes.ptxVersion, device_limits(device)};
   } catch (const std::runtime_error& error) {
     cudaGetLastError();  // Clears it.
-    return {error.what(), false, 0};
+    return {error.what(), 0, {}};
   }
 }
 #endif

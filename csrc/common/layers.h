@@ -4,7 +4,7 @@
 
 #include "common/matmul.h"
 #include "common/threads.h"
-#include "meta_block/params.h"
+#include "metablock/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 
@@ -37,7 +37,7 @@ inline void layer_norm(const float* x, float* out, int pixels, int channels) {
       const V centred = load<V>(x + i * channels + c) - mean[i];
       total += centred * centred;
     }
-    scale[i] = sum(total) * share + kNormEpsilon;
+    scale[i] = sum(total) * share + float(kLayerNormEpsilon);
   }
   for (int i = 0; i < pixels; ++i) scale[i] = 1 / __builtin_sqrtf(scale[i]);
   for (int i = 0; i < pixels; ++i)

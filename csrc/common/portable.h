@@ -17,7 +17,14 @@ namespace edgekit {
 
 enum class Precision { kFloat32, kBfloat16, kFloat16 };
 
-constexpr float kInstanceEpsilon = 1e-5f;
+constexpr double kLayerNormEpsilon = 1e-6;
+constexpr double kInstanceNormEpsilon = 1e-5;
+
+// A tensor that is read where it lies. Strides count elements.
+struct Strided {
+  const void* data;
+  int64_t strides[4];
+};
 
 template <class T>
 EDGEKIT_INLINE T smaller(T a, T b) {

@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(kThreads, 2) normalize_kernel(const InstanceNo
   for (int k = 0; k < kVector; ++k) {
     const float share = 1 / float(p.pixels), shift = moments.sum.values[k] * share;
     const float variance = larger(moments.squares.values[k] * share - shift * shift, 0.0f);
-    mean.values[k] += shift, scale.values[k] = rsqrtf(variance + kInstanceEpsilon);
+    mean.values[k] += shift, scale.values[k] = rsqrtf(variance + float(kInstanceNormEpsilon));
   }
   slab.each<T>(p, [&](int64_t vector, Vector<float> x) {
 #pragma unroll

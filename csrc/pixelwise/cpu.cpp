@@ -9,13 +9,19 @@ namespace {
 
 template <class T>
 void prepare_row(const PrepareParams p, int64_t row) {
-  const T* from = static_cast<const T*>(p.pixels) + row / p.out_height * p.strides[0] +
-                  p.rows[row % p.out_height] * p.strides[1];
-  float* to = p.output + row * p.out_width * 3;
-  for (int x = 0; x < p.out_width; ++x)
+  const int64_t* strides = p.pixels.strides;
+  const int y = source_of(row % p.out_height, p.margin, p.height, p.padded_height);
+  const T* from =
+      static_cast<const T*>(p.pixels.data) + row / p.out_height * strides[0] + y * strides[2];
+  float* to = static_cast<float*>(p.output) + row * p.out_width * 3;
+  const auto copy = [&](int x, int source) EDGEKIT_LAMBDA {
     for (int c = 0; c < 3; ++c)
-      to[3 * x + c] =
-          from[p.columns[x] * p.strides[2] + c * p.strides[3]] * p.scale[c] + p.shift[c];
+      to[3 * x + c] = from[source * strides[3] + c * strides[1]] * p.scale[c] + p.shift[c];
+  };
+  const auto mirror = [&](int x) { copy(x, source_of(x, p.margin, p.width, p.padded_width)); };
+  for (int x = 0; x < p.margin; ++x) mirror(x);
+  for (int x = 0; x < p.width; ++x) copy(p.margin + x, x);
+  for (int x = p.margin + p.width; x < p.out_width; ++x) mirror(x);
 }
 
 EDGEKIT_INLINE Floats sigmoid(Floats x) {
@@ -32,11 +38,12 @@ void prepare(const PrepareParams& p, int threads) {
 
 void channel_norm(const ChannelNormParams& p, int threads) {
   parallel_runs(p.count, threads, [&](int64_t start, int pixels) {
-    float* to = p.output + start * p.channels;
-    layer_norm(p.input + start * p.channels, to, pixels, p.channels);
+    const float* gain = static_cast<const float*>(p.gain);
+    float* to = static_cast<float*>(p.output) + start * p.channels;
+    layer_norm(static_cast<const float*>(p.input) + start * p.channels, to, pixels, p.channels);
     for (int i = 0; i < pixels; ++i, to += p.channels)
       for (int c = 0; c < p.channels; c += kNarrowLanes)
-        store(to + c, load<NarrowFloats>(to + c) * load<NarrowFloats>(p.gain + c));
+        store(to + c, load<NarrowFloats>(to + c) * load<NarrowFloats>(gain + c));
   });
 }
 
@@ -48,14 +55,14 @@ void sharpen(const SharpenParams& p, int threads) {
   parallel_for(int64_t(p.batch) * bands, threads, [&](int64_t task) {
     const int64_t image = task / bands;
     const int top = task % bands * kRows, rows = smaller(kRows, p.height - top);
+    const float* logits = static_cast<const float*>(p.logits.data) + image * p.logits.strides[0];
     float* band =
         static_cast<float*>(scratch(sizeof(float) * (kRows + 2) * stride)) + stride + kLanes;
     for (int y = -1; y <= rows; ++y) {
       float* row = band + y * stride;
       const int source = smaller(larger(top + y, 0), p.height - 1);
       __builtin_memset(row + width, 0, sizeof(float) * kLanes);
-      __builtin_memcpy(row, p.logits + image * p.image_stride + source * p.row_stride,
-                       sizeof(float) * width);
+      __builtin_memcpy(row, logits + source * p.logits.strides[1], sizeof(float) * width);
       for (int x = 0; x < width; x += kLanes) store(row + x, sigmoid(load(row + x)));
       row[-1] = row[width] = 0;
     }
@@ -63,7 +70,7 @@ void sharpen(const SharpenParams& p, int threads) {
       float* to = p.output + (image * p.height + top + y) * width;
       for (int x = 0; x < width; x += kLanes) {
         const float* at = band + y * stride + x;
-        Floats value = load(at), peak = 1e-6f + Floats{};
+        Floats value = load(at), peak = kLeastPeak + Floats{};
         EDGEKIT_UNROLL for (int i = 0; i < 9; ++i) peak =
             larger(peak, load(at + (i / 3 - 1) * stride + i % 3 - 1));
         const Floats ratio = value / peak;

@@ -145,7 +145,7 @@ void winograd(const WinogradParams& p, int threads) {
     for (int c = 0; c < outputs; ++c) {
       const double average = p.sums[c] / area,
                    variance = p.sums[outputs + c] / area - average * average;
-      mean[c] = average, scale[c] = 1 / root(float(larger(variance, 0.0) + kInstanceEpsilon));
+      mean[c] = average, scale[c] = 1 / root(float(larger(variance, 0.0) + kInstanceNormEpsilon));
     }
     parallel_for(p.height, threads, [=](int64_t y) {
       float* pixel = p.output + (image * p.height + y) * p.width * outputs;

@@ -10,21 +10,20 @@ _LIBRARIES = ("torch", "timm", "numpy", "cv2", "PIL", "safetensors", "scipy")
 
 def info() -> None:
     """Print what a bug report needs: versions, the build, instruction sets and devices."""
-    import _edgekit
     import torch
 
     from edgekit.io.weightfile import SHIPPED
     from edgekit.ops import runtime
     from edgekit.system.devices import choose_device
 
-    sets = ", ".join(_edgekit.instruction_sets())
+    sets = ", ".join(runtime.INSTRUCTION_SETS)
     rows = {
         "edgekit": edgekit.__version__,
-        "build": _edgekit.BUILD,
+        "build": runtime.BUILD,
         "python": f"{platform.python_version()} on {platform.platform()}",
         **{name: import_module(name).__version__ for name in _LIBRARIES},
         "instruction set": f"{runtime.instruction_set} (of {sets})",
-        "CPU bfloat16": "yes" if _edgekit.has_bfloat16() else "no",
+        "CPU bfloat16": "yes" if runtime.CPU_HAS_BFLOAT16 else "no",
         "threads": torch.get_num_threads(),
         "weights": ", ".join(sorted(path.stem for path in SHIPPED.glob("*.safetensors"))),
         "default device": choose_device(None),
@@ -34,7 +33,7 @@ def info() -> None:
     for index in range(torch.cuda.device_count()):
         card, status = torch.cuda.get_device_properties(index), runtime.device_status(index)
         kernels = "edgekit's kernels" + (
-            "" if status.tensor_cores else ", but the meta block in torch"
+            "" if status.architecture >= 80 else ", but the meta block in torch"
         )
         rows[f"cuda:{index}"] = (
             f"{card.name}, sm_{card.major}{card.minor}, {card.total_memory / 2**30:.0f} GiB; "

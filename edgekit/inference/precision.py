@@ -3,11 +3,11 @@
 import threading
 from typing import Literal
 
-import _edgekit
 import torch
 from torch import Tensor
 
 from edgekit.network.model import NBED
+from edgekit.ops import runtime
 from edgekit.system.errors import InputError
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
@@ -42,5 +42,5 @@ def choose_dtype(precision: str, model: NBED, device: torch.device) -> torch.dty
     if device.type == "cuda":
         narrow = torch.cuda.get_device_capability(device)[0] >= 8
     else:  # On a CPU only a backbone has enough large products to gain.
-        narrow = device.type == "cpu" and bool(model.config.backbone) and _edgekit.has_bfloat16()
+        narrow = device.type == "cpu" and bool(model.config.backbone) and runtime.CPU_HAS_BFLOAT16
     return torch.bfloat16 if narrow else torch.float32

@@ -60,9 +60,13 @@ def plain(
     x: Tensor, tensors: list[Tensor], _: Tensor | None, head: int, pool: int, gelu: bool
 ) -> Tensor:
     for w in runtime.grouped(tensors, AttentionWeights):
-        qkv = F.linear(F.layer_norm(x, x.shape[-1:], eps=1e-6), w.qkv, w.qkv_bias)
+        qkv = F.linear(
+            F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON), w.qkv, w.qkv_bias
+        )
         x = F.linear(attend(qkv, head, pool), w.proj, w.proj_bias).addcmul(x, w.scale1)
-        hidden = F.linear(F.layer_norm(x, x.shape[-1:], eps=1e-6), w.fc1, w.fc1_bias)
+        hidden = F.linear(
+            F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON), w.fc1, w.fc1_bias
+        )
         hidden = F.gelu(hidden) if gelu else w.star[0] * F.relu(hidden).square() + w.star[1]
         x = F.linear(hidden, w.fc2, w.fc2_bias).addcmul(x, w.scale2)
     return x
@@ -74,16 +78,34 @@ def _fits(x: Tensor, tensors: list[Tensor], packed: Tensor | None, head: int, *_
 
 
 def _native(
-    target: runtime.Target, x: Tensor, tensors: list[Tensor], packed: Tensor, *settings: int
+    target: runtime.Target,
+    x: Tensor,
+    tensors: list[Tensor],
+    packed: Tensor,
+    head: int,
+    pool: int,
+    gelu: bool,
 ) -> Tensor:
-    x, output, blocks = (
-        x.contiguous(),
-        empty(x.shape, x),
-        runtime.grouped(tensors, AttentionWeights),
+    batch, height, width, channels = x.shape
+    blocks = runtime.grouped(tensors, AttentionWeights)
+    output = empty(x.shape, x)
+    workspace_size = _edgekit.attention_workspace(tokens=height * width, channels=channels)
+    _edgekit.attention(
+        target,
+        input=x,
+        output=output,
+        workspace=empty([workspace_size], x),
+        weights=packed,
+        batch=batch,
+        height=height,
+        width=width,
+        channels=channels,
+        hidden=len(blocks[0].fc1),
+        blocks=len(blocks),
+        head=head,
+        pool=pool,
+        gelu=gelu,
     )
-    workspace = empty([_edgekit.attention_workspace(x.shape[1] * x.shape[2], x.shape[3])], x)
-    addresses = (t.data_ptr() for t in (x, output, workspace, packed))
-    _edgekit.attention(target, *addresses, x.shape, len(blocks[0].fc1), len(blocks), *settings)
     return output
 
 

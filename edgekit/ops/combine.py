@@ -48,14 +48,28 @@ def _native(
 ) -> Tensor:
     output = empty(_shape(derivatives, steering, weights), derivatives)
     batch, outputs, orientations, height, width = output.shape
-    held = [
-        t if t is None else t.contiguous() for t in (derivatives, steering, cues, coarse, *weights)
-    ]
-    counts = [0 if t is None else t.shape[1] for t in (cues, coarse)]
-    sizes = derivatives.shape[1], len(steering), *counts, len(weights[0]), outputs
-    addresses = [0 if t is None else t.data_ptr() for t in held]
+    first, first_bias, second, second_bias = weights
     _edgekit.combine(
-        target, addresses, output.data_ptr(), (batch, height, width, orientations), sizes
+        target,
+        derivatives=derivatives,
+        steering=steering,
+        cues=cues,
+        coarse=coarse,
+        first=first,
+        first_bias=first_bias,
+        second=second,
+        second_bias=second_bias,
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        orientations=orientations,
+        basis=derivatives.shape[1],
+        filters=len(steering),
+        cue_count=0 if cues is None else cues.shape[1],
+        handed=0 if coarse is None else coarse.shape[1],
+        hidden=len(first),
+        outputs=outputs,
     )
     return output
 

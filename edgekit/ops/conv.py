@@ -72,19 +72,32 @@ def _native(
     padding: int,
     relu: bool,
 ) -> Tensor:
-    x, output = x.contiguous(), empty(_shape(x, weight, stride, padding), x)
-    coarse = None if coarse is None else coarse.contiguous()
-    _, height, width, outputs = output.shape
+    batch, height, width, inputs = x.shape
+    output = empty(_shape(x, weight, stride, padding), x)
+    _, out_height, out_width, outputs = output.shape
     size = weight.shape[2]
     group = _WIDTH if outputs == 1 else 1
-    bias = bias.repeat(group) if group > 1 else bias
-    addresses = (0 if t is None else t.data_ptr() for t in (x, packed, bias, coarse, output))
-    sizes = (
-        (height, width // group, outputs * group),
-        (size, size + group - 1),
-        (stride, stride * group),
+    _edgekit.conv(
+        target,
+        input=x,
+        weights=packed,
+        bias=bias.repeat(group) if group > 1 else bias,
+        coarse=coarse,
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        inputs=inputs,
+        out_height=out_height,
+        out_width=out_width // group,
+        outputs=outputs * group,
+        kernel_y=size,
+        kernel_x=size + group - 1,
+        stride_y=stride,
+        stride_x=stride * group,
+        padding=padding,
+        relu=relu,
     )
-    _edgekit.conv(target, *addresses, x.shape, *sizes, padding, relu)
     return output
 
 

@@ -18,7 +18,7 @@ _VECTOR = 8
 def _fits(x: Tensor, *others: Tensor | None) -> bool:
     return (
         runtime.gpu_status(x.device) is not None
-        and x.dtype in runtime.PRECISIONS[1:]
+        and x.dtype in runtime.HALF_TYPES
         and all(
             t.dtype == x.dtype
             and t.shape[-1] in range(_VECTOR, _edgekit.DECODER_CHANNELS + 1, _VECTOR)
@@ -47,10 +47,24 @@ def _native_merge(
     target: runtime.Target, fine: Tensor, coarse: Tensor | None, bias: Tensor | None, relu: bool
 ) -> Tensor:
     output = empty(_merged_shape(fine, coarse, bias), fine, fine.dtype)
-    held = [t if t is None else t.contiguous() for t in (fine, coarse, bias, output)]
-    addresses = (0 if t is None else t.data_ptr() for t in held)
-    shapes = fine.shape, (0, 0, 0) if coarse is None else coarse.shape[1:]
-    _edgekit.merge(target, *addresses, *shapes, relu, runtime.PRECISIONS.index(fine.dtype))
+    batch, height, width, channels = fine.shape
+    coarse_height, coarse_width, coarse_channels = (0, 0, 0) if coarse is None else coarse.shape[1:]
+    _edgekit.merge(
+        target,
+        fine=fine,
+        coarse=coarse,
+        bias=bias,
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        channels=channels,
+        coarse_height=coarse_height,
+        coarse_width=coarse_width,
+        coarse_channels=coarse_channels,
+        relu=relu,
+        precision=runtime.PRECISIONS[fine.dtype],
+    )
     return output
 
 
@@ -67,16 +81,24 @@ merge = runtime.define(
 def plain_instance_norm(x: Tensor) -> Tensor:
     # `F.instance_norm` would copy to planes and back.
     variance, mean = torch.var_mean(x, (1, 2), correction=0, keepdim=True)
-    return ((x - mean) * torch.rsqrt(variance + 1e-5)).relu_()
+    return ((x - mean) * torch.rsqrt(variance + runtime.INSTANCE_NORM_EPSILON)).relu_()
 
 
 def _native_instance_norm(target: runtime.Target, x: Tensor) -> Tensor:
     batch, height, width, channels = x.shape
     moments = empty((batch, _edgekit.SLABS, 2 * channels), x)
-    tensors = x.contiguous(), empty(x.shape, x, x.dtype), moments
-    sizes = height * width, batch, channels, runtime.PRECISIONS.index(x.dtype)
-    _edgekit.instance_norm(target, *(t.data_ptr() for t in tensors), *sizes)
-    return tensors[1]
+    output = empty(x.shape, x, x.dtype)
+    _edgekit.instance_norm(
+        target,
+        input=x,
+        output=output,
+        moments=moments,
+        pixels=height * width,
+        batch=batch,
+        channels=channels,
+        precision=runtime.PRECISIONS[x.dtype],
+    )
+    return output
 
 
 #: InstanceNorm without a gain or a bias, and ReLU.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
-import _edgekit
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.system.checks import check_count
@@ -74,10 +74,23 @@ def _native(
     orientations: int,
     reduction: int,
 ) -> Tensor:
-    labels, wedges = labels.contiguous(), _wedge_table(max(radii), orientations, labels.device)
+    batch, height, width = labels.shape
     output = empty(_shape(labels, bins, radii, orientations, reduction), labels)
-    addresses = (t.data_ptr() for t in (labels, wedges, output))
-    _edgekit.halfdisc(target, *addresses, labels.shape, bins, radii, orientations, reduction)
+    _edgekit.halfdisc(
+        target,
+        labels=labels,
+        wedges=_wedge_table(max(radii), orientations, labels.device),
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        bins=bins,
+        orientations=orientations,
+        radii=len(radii),
+        radius=radii,
+        reach=max(radii),
+        reduction=("none", "mean", "max")[reduction],
+    )
     return output
 
 

@@ -11,6 +11,7 @@ def hysteresis(edges: Tensor, low: float) -> Tensor:
     A pixel survives if pixels of at least `low`·t join it to one of at least t.
     """
     framed = F.pad(edges.detach().float().cpu(), (1, 1, 1, 1)).contiguous()
+    _, height, width = framed.shape
     for plane in framed:
-        _edgekit.hysteresis(plane.data_ptr(), plane.shape, low)
+        _edgekit.hysteresis(edges=plane, height=height, width=width, low=low)
     return framed[:, 1:-1, 1:-1].to(edges.device)

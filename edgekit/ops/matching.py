@@ -2,9 +2,9 @@
 
 import math
 
-import _edgekit
 import numpy as np
 
+import _edgekit
 from edgekit.system.errors import InputError
 
 
@@ -17,7 +17,8 @@ def _bytes(mask: np.ndarray) -> np.ndarray:
 def thin(mask: np.ndarray) -> np.ndarray:
     """MATLAB's `bwmorph(mask, 'thin', Inf)`."""
     mask = _bytes(mask)
-    _edgekit.thin(mask.ctypes.data, mask.shape)
+    height, width = mask.shape
+    _edgekit.thin(map=mask, height=height, width=width)
     return mask
 
 
@@ -28,8 +29,11 @@ def match(predicted: np.ndarray, truth: np.ndarray, radius: float) -> np.ndarray
         N×2 flat indices: a predicted pixel and its true one.
     """
     both = _bytes(np.stack([predicted, truth]))
-    pairs = _edgekit.match(both[0].ctypes.data, both[1].ctypes.data, truth.shape, radius)
-    return np.array(pairs, np.int64).reshape(-1, 2)
+    height, width = truth.shape
+    pairs = _edgekit.match(
+        predicted=both[0], truth=both[1], height=height, width=width, radius=radius
+    )
+    return np.frombuffer(pairs, np.int32).astype(np.int64).reshape(-1, 2)
 
 
 def count_matches(
@@ -40,6 +44,15 @@ def count_matches(
     levels = np.empty(truths.shape[1:], np.uint16)
     levels[...] = np.searchsorted(thresholds, prediction, side="right")
     counts = np.empty((len(thresholds), 4), np.int64)
-    addresses = (array.ctypes.data for array in (levels, truths, counts))
-    _edgekit.count_matches(*addresses, truths.shape, len(thresholds), radius)
+    height, width = truths.shape[1:]
+    _edgekit.count_matches(
+        levels=levels,
+        truths=truths,
+        counts=counts,
+        people=len(people),
+        height=height,
+        width=width,
+        thresholds=len(thresholds),
+        radius=radius,
+    )
     return counts

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import PANEL, fragments, panels
+from edgekit.ops.tiles import tile_fits, tile_pixels
 from edgekit.system.errors import InputError
 
 
@@ -52,7 +53,7 @@ class BlockWeights(NamedTuple):
 
 def plain(x: Tensor, tensors: Sequence[Tensor], *_: Tensor | None) -> Tensor:
     def expand(x: Tensor, gain: Tensor, weight: Tensor, star: Tensor) -> Tensor:
-        x = F.linear(F.layer_norm(x, gain.shape, gain, eps=1e-6), weight)
+        x = F.linear(F.layer_norm(x, gain.shape, gain, eps=runtime.LAYER_NORM_EPSILON), weight)
         return star[0] * F.relu(x).square() + star[1]
 
     for w in runtime.grouped(tensors, BlockWeights):
@@ -85,13 +86,12 @@ def _check(blocks: Sequence[BlockWeights]) -> None:
 
 
 def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]:
-    """The layouts of `csrc/meta_block/params.h`, if a kernel fits this device, type and size."""
+    """The layouts of `csrc/metablock/params.h`, if a kernel fits this device, type and size."""
     first = blocks[0].fc1
     hidden, channels = first.shape
     if status := runtime.gpu_status(first.device):
         arrange, multiple = fragments, 16
-        fits = status.tensor_cores and first.dtype in runtime.PRECISIONS[1:]
-        fits = fits and _edgekit.meta_block_shared_bytes(channels, hidden) <= status.shared_bytes
+        fits = status.multiplies(first.dtype) and tile_fits(status, channels, hidden)
     else:
         arrange, multiple = panels, 8
         fits = first.is_cpu and first.dtype == torch.float32
@@ -119,14 +119,27 @@ class MetaWeights:
 def _native(
     target: runtime.Target, x: Tensor, tensors: list[Tensor], matrices: Tensor, filters: Tensor
 ) -> Tensor:
-    x, blocks = x.contiguous(), runtime.grouped(tensors, BlockWeights)
-    if x.data_ptr() % 4:  # The CUDA kernel reads pairs of channels.
-        x = x.clone()
+    batch, height, width, channels = x.shape
+    blocks = runtime.grouped(tensors, BlockWeights)
+    hidden = len(blocks[0].fc1)
     output = empty(x.shape, x, x.dtype)
-    workspace = empty((min(len(blocks), 2), _edgekit.expanded_size(*x.shape)), x, x.dtype)
-    addresses = (t.data_ptr() for t in (x, output, workspace, matrices, filters))
-    hidden, precision = len(blocks[0].fc1), runtime.PRECISIONS.index(x.dtype)
-    _edgekit.meta_block(target, *addresses, x.shape, hidden, len(blocks), precision)
+    expanded = _edgekit.expanded_size(batch=batch, height=height, width=width, channels=channels)
+    _edgekit.meta_block(
+        target,
+        input=x,
+        output=output,
+        workspace=empty((min(len(blocks), 2), expanded), x, x.dtype),
+        matrices=matrices,
+        filters=filters,
+        batch=batch,
+        height=height,
+        width=width,
+        channels=channels,
+        hidden=hidden,
+        blocks=len(blocks),
+        tile_pixels=tile_pixels(x, hidden),
+        precision=runtime.PRECISIONS[x.dtype],
+    )
     return output
 
 

@@ -30,11 +30,18 @@ def _fits(points: Tensor, centres: Tensor) -> bool:
 
 
 def _native(target: runtime.Target, points: Tensor, centres: Tensor) -> Tensor:
-    tensors = points.contiguous(), centres.contiguous(), _fake(points, centres)
+    dimensions, count = points.shape
+    labels = _fake(points, centres)
     _edgekit.nearest(
-        target, *(t.data_ptr() for t in tensors), points.shape[1], len(points), len(centres)
+        target,
+        points=points,
+        centres=centres,
+        labels=labels,
+        count=count,
+        dimensions=dimensions,
+        clusters=len(centres),
     )
-    return tensors[-1]
+    return labels
 
 
 #: uint8 labels for D×N points and up to 256 centres, K×D.

@@ -1,9 +1,6 @@
 """The network's first and last steps and its lone norms, one pass each on a CPU."""
 
-from functools import lru_cache
-
 import _edgekit
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -41,14 +38,6 @@ def _prepared_shape(images: Tensor, multiple: int, margin: int) -> list[int]:
     return [images.shape[0], *sides, 3]
 
 
-@lru_cache(maxsize=64)
-def _sources(side: int, multiple: int, margin: int) -> np.ndarray:
-    short, after = _padding(side, multiple, margin)
-    return np.pad(
-        np.arange(side + short, dtype=np.int32).clip(max=side - 1), (margin, after), "reflect"
-    )
-
-
 def _native_prepare(
     target: runtime.Target,
     images: Tensor,
@@ -57,16 +46,26 @@ def _native_prepare(
     multiple: int,
     margin: int,
 ) -> Tensor:
-    output, is_bytes = (
-        empty(_prepared_shape(images, multiple, margin), images),
-        images.dtype == torch.uint8,
+    batch, _, height, width = images.shape
+    output = empty(_prepared_shape(images, multiple, margin), images)
+    is_bytes = images.dtype == torch.uint8
+    _edgekit.prepare(
+        target,
+        pixels=images,
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        padded_height=height + _padding(height, multiple, margin)[0],
+        padded_width=width + _padding(width, multiple, margin)[0],
+        out_height=output.shape[1],
+        out_width=output.shape[2],
+        margin=margin,
+        bytes=is_bytes,
+        scale=[1 / (255 * d if is_bytes else d) for d in deviation],
+        shift=[-m / d for m, d in zip(mean, deviation, strict=True)],
+        precision=runtime.PRECISIONS[output.dtype],
     )
-    rows, columns = (_sources(side, multiple, margin) for side in images.shape[2:])
-    addresses = images.data_ptr(), rows.ctypes.data, columns.ctypes.data, output.data_ptr()
-    scale = [1 / (255 * d if is_bytes else d) for d in deviation]
-    shift = [-m / d for m, d in zip(mean, deviation, strict=True)]
-    strides = images.permute(0, 2, 3, 1).stride()
-    _edgekit.prepare(target, *addresses, strides, output.shape[:3], is_bytes, scale, shift)
     return output
 
 
@@ -84,15 +83,21 @@ prepare = runtime.define(
 
 
 def plain_channel_norm(x: Tensor, gain: Tensor) -> Tensor:
-    return F.layer_norm(x, gain.shape, gain, eps=1e-6)
+    return F.layer_norm(x, gain.shape, gain, eps=runtime.LAYER_NORM_EPSILON)
 
 
 def _native_channel_norm(target: runtime.Target, x: Tensor, gain: Tensor) -> Tensor:
-    tensors = x.contiguous(), gain.contiguous(), empty(x.shape, x)
+    output = empty(x.shape, x, x.dtype)
     _edgekit.channel_norm(
-        target, *(t.data_ptr() for t in tensors), x.numel() // len(gain), len(gain)
+        target,
+        input=x,
+        gain=gain,
+        output=output,
+        count=x.numel() // len(gain),
+        channels=len(gain),
+        precision=runtime.PRECISIONS[x.dtype],
     )
-    return tensors[-1]
+    return output
 
 
 def _is_native(x: Tensor, *_: int) -> bool:
@@ -123,13 +128,18 @@ def plain_sharpen(logits: Tensor, power: int) -> Tensor:
 
 
 def _native_sharpen(target: runtime.Target, logits: Tensor, power: int) -> Tensor:
-    logits, output = (
-        logits if logits.stride(3) == 1 else logits.contiguous(),
-        empty(logits.shape, logits),
-    )
-    planes = logits[:, 0]
+    batch, _, height, width = logits.shape
+    planes = logits[:, 0] if logits.stride(3) == 1 else logits[:, 0].contiguous()
+    output = empty(logits.shape, logits)
     _edgekit.sharpen(
-        target, planes.data_ptr(), output.data_ptr(), planes.stride()[:2], planes.shape, power
+        target,
+        logits=planes,
+        output=output,
+        batch=batch,
+        height=height,
+        width=width,
+        power=power,
+        precision=runtime.PRECISIONS[logits.dtype],
     )
     return output
 

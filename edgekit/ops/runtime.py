@@ -1,51 +1,127 @@
 """How an op picks between its CPU kernel, its CUDA kernel and its plain torch form."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import _edgekit
 import torch
 from torch import Tensor
 
 from edgekit.system.errors import InputError, InputTypeError
+from edgekit.system.threads import fork_safe
 
-#: ("cuda", device, stream), or (instruction set, threads, 0).
-Target = tuple[str, int, int]
 Op = Callable[..., Tensor]
-#: In the order of the extension's `Precision`.
-PRECISIONS = (torch.float32, torch.bfloat16, torch.float16)
+PrecisionName = Literal["float32", "bfloat16", "float16"]
+#: The extension's name for each type that a kernel computes in.
+PRECISIONS: dict[torch.dtype, PrecisionName] = {
+    torch.float32: "float32",
+    torch.bfloat16: "bfloat16",
+    torch.float16: "float16",
+}
+HALF_TYPES = (torch.bfloat16, torch.float16)
 
-instruction_set: str = os.environ.get("EDGEKIT_ISA") or _edgekit.instruction_sets()[0]
+#: The compilers and the targets that the extension was built with.
+BUILD = _edgekit.BUILD
+#: The instruction sets that both the build and this processor have, the best first.
+INSTRUCTION_SETS = _edgekit.instruction_sets().split()
+#: Whether this processor multiplies bfloat16 matrices faster than float32 ones.
+CPU_HAS_BFLOAT16 = _edgekit.has_bfloat16()
+LAYER_NORM_EPSILON = _edgekit.LAYER_NORM_EPSILON
+INSTANCE_NORM_EPSILON = _edgekit.INSTANCE_NORM_EPSILON
+
+#: In the build of `tests/host`, these "instruction sets" play a GPU on CPU tensors. Each has the
+#: emulator's number for it.
+EMULATED_GPUS = {"ampere": 0, "turing": 1} if _edgekit.EMULATED else {}
+
+instruction_set: str = os.environ.get("EDGEKIT_ISA") or INSTRUCTION_SETS[0]
+
+
+class Target(NamedTuple):
+    """Where a kernel runs."""
+
+    #: "cuda", or an instruction set.
+    form: str
+    threads: int = 1
+    device: int = 0
+    stream: int = 0
 
 
 class DeviceStatus(NamedTuple):
     #: Why the CUDA kernels cannot run on a GPU; empty if they can.
     problem: str
-    tensor_cores: bool
+    #: What the code that runs there was compiled for, such as 75 for Turing.
+    architecture: int
+    multiprocessors: int
     shared_bytes: int
+
+    def multiplies(self, dtype: torch.dtype) -> bool:
+        """Whether the tensor-core kernels take this type."""
+        return self.architecture >= {torch.float16: 75, torch.bfloat16: 80}.get(dtype, 10**6)
 
 
 @cache
 def device_status(index: int) -> DeviceStatus:
-    with torch.cuda.device(index):
-        return DeviceStatus(*_edgekit.device_status(index))
+    with torch.cuda.device(-1 if _edgekit.EMULATED else index):
+        return DeviceStatus(
+            problem=_edgekit.cuda_problem(device=index),
+            architecture=_edgekit.cuda_architecture(device=index),
+            multiprocessors=_edgekit.cuda_multiprocessors(device=index),
+            shared_bytes=_edgekit.cuda_shared_bytes(device=index),
+        )
+
+
+def on_cpu(device: torch.device) -> bool:
+    """Whether the CPU kernels serve this device."""
+    return device.type == "cpu" and instruction_set not in EMULATED_GPUS
 
 
 def gpu_status(device: torch.device) -> DeviceStatus | None:
     """The status of a GPU that runs the CUDA kernels; None for any other device."""
+    if device.type == "cpu" and instruction_set in EMULATED_GPUS:
+        return device_status(EMULATED_GPUS[instruction_set])
     if device.type == "cuda" and not (status := device_status(device.index)).problem:
         return status
     return None
 
 
-def _launch(native: Op, args: tuple[Any, ...]) -> Tensor:
+def launch(native: Op, args: tuple[Any, ...]) -> Tensor:
+    """Call `native` with the target of its first argument's device, on the current stream."""
     device = args[0].device
+    if on_cpu(device):
+        return native(Target(instruction_set, threads=torch.get_num_threads()), *args)
     if device.type == "cpu":
-        return native((instruction_set, torch.get_num_threads(), 0), *args)
+        return native(Target("cuda", device=EMULATED_GPUS[instruction_set]), *args)
     with torch.cuda.device(device):
-        return native(("cuda", device.index, torch.cuda.current_stream().cuda_stream), *args)
+        stream = torch.cuda.current_stream().cuda_stream
+        return native(Target("cuda", device=device.index, stream=stream), *args)
+
+
+class Launch(NamedTuple):
+    """One run of an op's kernel."""
+
+    name: str
+    plain: Op
+    args: tuple[Any, ...]
+    result: Tensor
+
+
+#: The name of every op that has been defined.
+OP_NAMES: list[str] = []
+_observer: ContextVar[Callable[[Launch], None] | None] = ContextVar("observer", default=None)
+
+
+@contextmanager
+def observed(observer: Callable[[Launch], None] | None) -> Iterator[None]:
+    """Show `observer` each kernel that this thread runs."""
+    token = _observer.set(observer)
+    try:
+        yield
+    finally:
+        _observer.reset(token)
 
 
 def _requires_grad(value: Any) -> bool:
@@ -65,18 +141,27 @@ def define(
 
     Args:
         schema: The op's name and signature. Its first argument is the input.
-        native: Launches the kernel. It takes a `Target` before the op's arguments.
+        native: Launches the kernel. It takes a `Target` before the op's arguments, and hands the
+            extension tensors, which the extension makes contiguous and holds for the call.
         plain: Computes the same in torch: for autograd, for export, and where `fits` says no.
         fake: Makes an empty, contiguous result.
         fits: Whether there is a kernel for these arguments.
     """
 
+    name, _, signature = schema.partition("(")
+    OP_NAMES.append(name)
+
+    @fork_safe()
     def run(*args: Any) -> Tensor:
         if args[0].numel() == 0:
             return fake(*args)
-        return _launch(native, args) if fits(*args) else plain(*args).contiguous()
+        if not fits(*args):
+            return plain(*args).contiguous()
+        result = launch(native, args)
+        if observer := _observer.get():
+            observer(Launch(name, plain, args, result))
+        return result
 
-    name, _, signature = schema.partition("(")
     torch.library.define(f"edgekit::{name}", f"({signature}")
     torch.library.impl(f"edgekit::{name}", "default", run)
     torch.library.register_fake(f"edgekit::{name}", fake)

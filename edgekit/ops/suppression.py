@@ -1,4 +1,4 @@
-"""Edge NMS. `csrc/edge_nms/pixel.h` gives the reasons for each step."""
+"""Edge NMS. `csrc/suppression/pixel.h` gives the reasons for each step."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -84,8 +84,11 @@ def plain(edges: Tensor, bsds: bool) -> Tensor:
 
 
 def _native(target: runtime.Target, edges: Tensor, bsds: bool) -> Tensor:
-    edges, output = edges.contiguous(), empty(edges.shape, edges)
-    _edgekit.edge_nms(target, edges.data_ptr(), output.data_ptr(), edges.shape, bsds)
+    batch, height, width = edges.shape
+    output = empty(edges.shape, edges)
+    _edgekit.edge_nms(
+        target, input=edges, output=output, batch=batch, height=height, width=width, bsds=bsds
+    )
     return output
 
 

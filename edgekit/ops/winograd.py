@@ -47,14 +47,27 @@ def _native(
     bias: Tensor | None,
     packed: Tensor,
 ) -> Tensor:
-    fine, coarse = fine.contiguous(), None if coarse is None else coarse.contiguous()
-    output = empty((*fine.shape[:3], len(weight)), fine)
-    sums = empty((fine.shape[1] // 4 + 1, 2, len(weight)), fine, torch.float64)
-    addresses = (
-        0 if t is None else t.data_ptr() for t in (fine, coarse, packed, bias, output, sums)
+    batch, height, width, channels = fine.shape
+    coarse_height, coarse_width, coarse_channels = (1, 1, 0) if coarse is None else coarse.shape[1:]
+    outputs = len(weight)
+    output = empty((batch, height, width, outputs), fine)
+    _edgekit.winograd(
+        target,
+        fine=fine,
+        coarse=coarse,
+        weights=packed,
+        bias=bias,
+        output=output,
+        sums=empty((height // 4 + 1, 2, outputs), fine, torch.float64),
+        batch=batch,
+        height=height,
+        width=width,
+        channels=channels,
+        coarse_height=coarse_height,
+        coarse_width=coarse_width,
+        coarse_channels=coarse_channels,
+        outputs=outputs,
     )
-    coarse_shape = (1, 1, 0) if coarse is None else coarse.shape[1:]
-    _edgekit.winograd(target, *addresses, fine.shape, coarse_shape, len(weight))
     return output
 
 

@@ -112,10 +112,6 @@ const T* exchange(const T& value) {
 
 }  // namespace host
 
-struct DeviceLimits {
-  int multiprocessors, shared_bytes;
-};
-
 // Small, so that small tests reach the large tiles.
 inline DeviceLimits device_limits(int) { return {2, 100 * 1024}; }
 

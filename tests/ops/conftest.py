@@ -1,35 +1,20 @@
+import sys
+
 import pytest
 import torch
 
-from edgekit.ops import (
-    attention,
-    combine,
-    conv,
-    decoder,
-    halfdisc,
-    metablock,
-    pixelwise,
-    suppression,
-    winograd,
-)
+from edgekit.ops import memory
 
 
 @pytest.fixture(autouse=True)
 def _poisoned_outputs(monkeypatch):
-    """Outputs and workspaces start as NaN, at their exact size."""
+    """Outputs and workspaces start as NaN, or as a large number, at their exact size."""
 
     def poisoned(shape, like, dtype=torch.float32):
-        return like.new_full(tuple(shape), torch.nan, dtype=dtype)
+        poison = torch.nan if dtype.is_floating_point else torch.iinfo(dtype).max
+        return like.new_full(tuple(shape), poison, dtype=dtype)
 
-    for module in (
-        attention,
-        combine,
-        conv,
-        decoder,
-        winograd,
-        halfdisc,
-        metablock,
-        pixelwise,
-        suppression,
-    ):
-        monkeypatch.setattr(module, "empty", poisoned)
+    empty = memory.empty
+    for name, module in list(sys.modules.items()):
+        if name.startswith("edgekit.ops.") and vars(module).get("empty") is empty:
+            monkeypatch.setattr(module, "empty", poisoned)

@@ -9,7 +9,7 @@
 
 #include "common/layers.h"
 #include "common/threads.h"
-#include "meta_block/params.h"
+#include "metablock/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 namespace {

@@ -4,8 +4,8 @@
 // only three quarters to the reads, which L2 serves, and small enough for five blocks a
 // multiprocessor.
 #include "common/cuda.cuh"
-#include "edge_nms/params.h"
-#include "edge_nms/pixel.h"
+#include "suppression/params.h"
+#include "suppression/pixel.h"
 
 namespace edgekit {
 namespace {

@@ -36,9 +36,9 @@ def stage(c, hidden, depth, device="cpu", dtype=torch.float32):
 )
 def test_matches_the_plain_form(device, shape, hidden, depth, half):
     on_gpu = runtime.gpu_status(torch.empty(0, device=device).device)
-    if on_gpu and not on_gpu.tensor_cores:
-        pytest.skip("this GPU runs the plain form")
-    dtype = half if on_gpu else torch.float32
+    dtype = torch.float32
+    if on_gpu:
+        dtype = half if on_gpu.multiplies(half) else torch.float16
     weights = stage(shape[-1], hidden, depth, device, dtype)
     assert weights.matrices is not None
     x = torch.randn(*shape[:-1], 2 * shape[-1]).to(device, dtype)[..., ::2]

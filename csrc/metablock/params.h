@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/portable.h"
+#include "common/tile.h"
 
 namespace edgekit {
 
@@ -17,6 +18,7 @@ struct MetaBlockParams {
   // For each block the two StarReLUs' scale and bias, then the filters as [2·channels/16][49][16].
   const float* filters;
   int batch, height, width, channels, hidden, blocks;
+  int tile_pixels;  // on a GPU: kSmallTile or kLargeTile
   Precision precision;
 };
 
@@ -72,16 +74,12 @@ EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
   return launch;
 }
 
-constexpr float kNormEpsilon = 1e-6f;
-
 template <class V>
 EDGEKIT_INLINE V star_relu(V v, float scale, float bias) {
   v = larger(v, V{});
   return scale * v * v + bias;
 }
 
-// The shared memory that the CUDA kernel needs at least.
-size_t meta_block_shared_bytes(int channels, int hidden);
 void meta_block_cuda(const MetaBlockParams&, int device, void* stream);
 
 }  // namespace edgekit

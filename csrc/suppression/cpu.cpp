@@ -4,8 +4,8 @@
 // in L2. Lanes are neighbours in a row.
 #include "common/simd.h"
 #include "common/threads.h"
-#include "edge_nms/params.h"
-#include "edge_nms/pixel.h"
+#include "suppression/params.h"
+#include "suppression/pixel.h"
 
 namespace edgekit::EDGEKIT_ISA {
 namespace {

@@ -8,7 +8,7 @@
 // lane. Between launches the expanded map is [row][channel / 32][x][32], with zeros around each
 // row: the filter's loads then need no bounds, and their offsets are constants.
 #include "common/cuda.cuh"
-#include "meta_block/params.h"
+#include "metablock/params.h"
 
 namespace edgekit {
 namespace {
@@ -16,9 +16,6 @@ namespace {
 constexpr int kWarps = 8, kThreads = kWarps * kWarp;
 constexpr int kGroup = 32;  // channels that lie together in the expanded map
 constexpr int kLanesPerPixel = 8;
-constexpr int kSmallTile = 32, kLargeTile = 64;  // pixels
-// Added to each row in shared memory, so that eight rows fall in different banks.
-constexpr int kSkew = 8;
 
 template <class T>
 struct alignas(2 * sizeof(T)) Pair {
@@ -34,10 +31,6 @@ __device__ __forceinline__ Pair<float> load_pair(const T* from) {
 template <class T>
 __device__ __forceinline__ void store_pair(T* to, float first, float second) {
   *reinterpret_cast<Pair<T>*>(to) = {T(first), T(second)};
-}
-
-size_t shared_bytes(int pixels, int channels, int hidden) {
-  return size_t(pixels) * (6 * (channels + kSkew) + 2 * (larger(2 * channels, hidden) + kSkew));
 }
 
 template <class T, int Pixels>
@@ -140,7 +133,8 @@ class Tile {
         const Pair<float> v = load_pair(x + c);
         squares += (v.first - mean) * (v.first - mean) + (v.second - mean) * (v.second - mean);
       });
-      const float scale = rsqrtf(warp_sum<kLanesPerPixel>(squares) * share + kNormEpsilon);
+      const float scale =
+          rsqrtf(warp_sum<kLanesPerPixel>(squares) * share + float(kLayerNormEpsilon));
       each_pair([&](int c) {
         const Pair<float> v = load_pair(x + c);
         store_pair(normed_ + pixel * narrow_ + c, (v.first - mean) * scale,
@@ -265,27 +259,16 @@ __global__ void __launch_bounds__(kThreads, 2) meta_block_kernel(const MetaLaunc
 
 template <class T>
 void run(const MetaBlockParams& p, int device, void* stream) {
-  const auto tiles = [&](int pixels) {
-    return int64_t(p.batch) * ceil_div(p.height, pixels / kTileWidth) *
-           ceil_div(p.width, kTileWidth);
-  };
-  // Large tiles halve the reads of weights, but must leave each multiprocessor two blocks.
-  const DeviceLimits limits = device_limits(device);
-  const bool large =
-      tiles(kLargeTile) >= 2 * limits.multiprocessors &&
-      2 * shared_bytes(kLargeTile, p.channels, p.hidden) <= size_t(limits.shared_bytes);
-  const int pixels = large ? kLargeTile : kSmallTile;
+  const auto kernel = p.tile_pixels == kLargeTile ? meta_block_kernel<T, kLargeTile>
+                                                  : meta_block_kernel<T, kSmallTile>;
+  const int64_t tiles = int64_t(p.batch) * ceil_div(p.height, p.tile_pixels / kTileWidth) *
+                        ceil_div(p.width, kTileWidth);
+  const size_t bytes = tile_shared_bytes(p.tile_pixels, p.channels, p.hidden);
   for (int i = 0; i <= p.blocks; ++i)
-    launch(large ? meta_block_kernel<T, kLargeTile> : meta_block_kernel<T, kSmallTile>,
-           tiles(pixels), kThreads, shared_bytes(pixels, p.channels, p.hidden), device, stream,
-           meta_launch<T>(p, i));
+    launch(kernel, tiles, kThreads, bytes, device, stream, meta_launch<T>(p, i));
 }
 
 }  // namespace
-
-size_t meta_block_shared_bytes(int channels, int hidden) {
-  return shared_bytes(kSmallTile, channels, hidden);
-}
 
 void meta_block_cuda(const MetaBlockParams& p, int device, void* stream) {
   (p.precision == Precision::kBfloat16 ? run<Bfloat16> : run<Float16>)(p, device, stream);

@@ -1,0 +1,304 @@
+# Written by tools/write_stub.py from the `binding.cpp` files. Do not edit.
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from numpy import ndarray
+from torch import Tensor
+
+_Memory: TypeAlias = Tensor | ndarray | None
+_Target: TypeAlias = tuple[str, int, int, int]
+
+BUILD: str
+DECODER_CHANNELS: int
+EMULATED: bool
+INSTANCE_NORM_EPSILON: float
+LARGE_TILE: int
+LAYER_NORM_EPSILON: float
+MAX_DIMENSIONS: int
+MAX_ORIENTATIONS: int
+MAX_RADII: int
+MAX_RADIUS: int
+SLABS: int
+SMALL_TILE: int
+
+def attention(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    output: _Memory,
+    workspace: _Memory,
+    weights: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    hidden: int,
+    blocks: int,
+    head: int,
+    pool: int,
+    gelu: bool,
+) -> None: ...
+def attention_workspace(
+    *,
+    tokens: int,
+    channels: int,
+) -> int: ...
+def channel_norm(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    gain: _Memory,
+    output: _Memory,
+    count: int,
+    channels: int,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def combine(
+    target: _Target,
+    /,
+    *,
+    derivatives: _Memory,
+    steering: _Memory,
+    cues: _Memory,
+    coarse: _Memory,
+    first: _Memory,
+    first_bias: _Memory,
+    second: _Memory,
+    second_bias: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    orientations: int,
+    basis: int,
+    filters: int,
+    cue_count: int,
+    handed: int,
+    hidden: int,
+    outputs: int,
+) -> None: ...
+def conv(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    weights: _Memory,
+    bias: _Memory,
+    coarse: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    inputs: int,
+    out_height: int,
+    out_width: int,
+    outputs: int,
+    kernel_y: int,
+    kernel_x: int,
+    stride_y: int,
+    stride_x: int,
+    padding: int,
+    relu: bool,
+) -> None: ...
+def count_matches(
+    *,
+    levels: _Memory,
+    truths: _Memory,
+    counts: _Memory,
+    people: int,
+    height: int,
+    width: int,
+    thresholds: int,
+    radius: float,
+) -> None: ...
+def cuda_architecture(
+    *,
+    device: int,
+) -> int: ...
+def cuda_multiprocessors(
+    *,
+    device: int,
+) -> int: ...
+def cuda_problem(
+    *,
+    device: int,
+) -> str: ...
+def cuda_shared_bytes(
+    *,
+    device: int,
+) -> int: ...
+def edge_nms(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    bsds: bool,
+) -> None: ...
+def expanded_size(
+    *,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+) -> int: ...
+def halfdisc(
+    target: _Target,
+    /,
+    *,
+    labels: _Memory,
+    wedges: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    bins: int,
+    orientations: int,
+    radii: int,
+    radius: Sequence[int],
+    reach: int,
+    reduction: Literal["none", "mean", "max"],
+) -> None: ...
+def has_bfloat16() -> bool: ...
+def hysteresis(
+    *,
+    edges: _Memory,
+    height: int,
+    width: int,
+    low: float,
+) -> None: ...
+def instance_norm(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    output: _Memory,
+    moments: _Memory,
+    pixels: int,
+    batch: int,
+    channels: int,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def instruction_sets() -> str: ...
+def match(
+    *,
+    predicted: _Memory,
+    truth: _Memory,
+    height: int,
+    width: int,
+    radius: float,
+) -> bytearray: ...
+def merge(
+    target: _Target,
+    /,
+    *,
+    fine: _Memory,
+    coarse: _Memory,
+    bias: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    coarse_height: int,
+    coarse_width: int,
+    coarse_channels: int,
+    relu: bool,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def meta_block(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    output: _Memory,
+    workspace: _Memory,
+    matrices: _Memory,
+    filters: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    hidden: int,
+    blocks: int,
+    tile_pixels: int,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def nearest(
+    target: _Target,
+    /,
+    *,
+    points: _Memory,
+    centres: _Memory,
+    labels: _Memory,
+    count: int,
+    dimensions: int,
+    clusters: int,
+) -> None: ...
+def prepare(
+    target: _Target,
+    /,
+    *,
+    pixels: Tensor,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    padded_height: int,
+    padded_width: int,
+    out_height: int,
+    out_width: int,
+    margin: int,
+    bytes: bool,
+    scale: Sequence[float],
+    shift: Sequence[float],
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def sharpen(
+    target: _Target,
+    /,
+    *,
+    logits: Tensor,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    power: int,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def thin(
+    *,
+    map: _Memory,
+    height: int,
+    width: int,
+) -> None: ...
+def tile_shared_bytes(
+    *,
+    pixels: int,
+    channels: int,
+    hidden: int,
+) -> int: ...
+def winograd(
+    target: _Target,
+    /,
+    *,
+    fine: _Memory,
+    coarse: _Memory,
+    weights: _Memory,
+    bias: _Memory,
+    output: _Memory,
+    sums: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    coarse_height: int,
+    coarse_width: int,
+    coarse_channels: int,
+    outputs: int,
+) -> None: ...

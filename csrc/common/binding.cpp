@@ -1,0 +1,80 @@
+// What this build and this machine can run.
+#include "common/binding.h"
+
+#include "common/device.h"
+
+namespace edgekit {
+
+const std::vector<std::string>& binding::instruction_sets() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> found;
+#if defined(EDGEKIT_HOST_TEST)
+    found.push_back("avx512");  // Its vectors, in baseline instructions.
+#elif defined(__x86_64__)
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+      found.push_back("avx512");
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back("avx2");
+#endif
+#ifdef __aarch64__
+    found.push_back("neon");
+#else
+    found.push_back("baseline");
+#endif
+    return found;
+  }();
+  return names;
+}
+
+namespace {
+
+// With a space after each.
+std::string instruction_sets() {
+  std::string names;
+  for (const std::string& name : binding::instruction_sets()) names += name + " ";
+  return names;
+}
+
+// Whether the processor multiplies bfloat16 matrices faster than float32 ones.
+bool has_bfloat16() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+DeviceStatus status_of([[maybe_unused]] int device) {
+#ifdef EDGEKIT_WITH_CUDA
+  return device_status(device);
+#else
+  return {"edgekit was built without CUDA: " EDGEKIT_WHY_NO_CUDA, 0, {}};
+#endif
+}
+
+std::string cuda_problem(int device) { return status_of(device).problem; }
+int cuda_architecture(int device) { return status_of(device).architecture; }
+int cuda_multiprocessors(int device) { return status_of(device).limits.multiprocessors; }
+int cuda_shared_bytes(int device) { return status_of(device).limits.shared_bytes; }
+
+#ifdef EDGEKIT_HOST_TEST
+constexpr bool kEmulated = true;
+#else
+constexpr bool kEmulated = false;
+#endif
+
+}  // namespace
+
+EDGEKIT_FUNCTION(instruction_sets);
+EDGEKIT_FUNCTION(has_bfloat16);
+EDGEKIT_FUNCTION(cuda_problem, device);
+EDGEKIT_FUNCTION(cuda_architecture, device);
+EDGEKIT_FUNCTION(cuda_multiprocessors, device);
+EDGEKIT_FUNCTION(cuda_shared_bytes, device);
+EDGEKIT_CONSTANT(BUILD, EDGEKIT_BUILD);
+EDGEKIT_CONSTANT(EMULATED, kEmulated);
+EDGEKIT_CONSTANT(LAYER_NORM_EPSILON, kLayerNormEpsilon);
+EDGEKIT_CONSTANT(INSTANCE_NORM_EPSILON, kInstanceNormEpsilon);
+
+}  // namespace edgekit

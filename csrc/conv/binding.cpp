@@ -1,0 +1,11 @@
+#include "common/binding.h"
+
+#include "conv/params.h"
+
+namespace edgekit {
+
+EDGEKIT_CPU_KERNEL(conv, ConvParams, input, weights, bias, coarse, output, batch, height, width,
+                   inputs, out_height, out_width, outputs, kernel_y, kernel_x, stride_y, stride_x,
+                   padding, relu);
+
+}  // namespace edgekit

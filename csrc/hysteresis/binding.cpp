@@ -1,0 +1,9 @@
+#include "common/binding.h"
+
+#include "hysteresis/hysteresis.h"
+
+namespace edgekit {
+
+EDGEKIT_FUNCTION(hysteresis, edges, height, width, low);
+
+}  // namespace edgekit

@@ -1,0 +1,10 @@
+#include "common/binding.h"
+
+#include "nearest/params.h"
+
+namespace edgekit {
+
+EDGEKIT_CPU_KERNEL(nearest, NearestParams, points, centres, labels, count, dimensions, clusters);
+EDGEKIT_CONSTANT(MAX_DIMENSIONS, kMaxDimensions);
+
+}  // namespace edgekit

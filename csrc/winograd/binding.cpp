@@ -1,0 +1,10 @@
+#include "common/binding.h"
+
+#include "winograd/params.h"
+
+namespace edgekit {
+
+EDGEKIT_CPU_KERNEL(winograd, WinogradParams, fine, coarse, weights, bias, output, sums, batch,
+                   height, width, channels, coarse_height, coarse_width, coarse_channels, outputs);
+
+}  // namespace edgekit
