@@ -1,83 +1,117 @@
 """Images in, maps out: what every detector takes and gives."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from itertools import chain, groupby, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from edgekit.io.images import check_range, from_array, from_pil, read_image
+from edgekit.io.arrays import CHANNEL_COUNTS, check_floats, check_shape, page_of_array
+from edgekit.io.images import File, is_file, open_file, read_page
+from edgekit.io.pictures import AS_GIVEN, Picture, picture_of, pictures_of
+from edgekit.io.pictures import Channels as Channels
+from edgekit.io.pictures import Reading as Reading
 from edgekit.ops.pixels import BatchDetector, to_float
 from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError, InputTypeError
-from edgekit.system.files import PathLike
 
-HostImage = PathLike | Image.Image | np.ndarray
+HostImage = File | Image.Image | np.ndarray
 OneImage = HostImage | Tensor
 Images = OneImage | Sequence[OneImage]
-Channels = Literal["rgb", "bgr"]
+
+#: The pages of a stack go to a detector about this many pixels at a time.
+_GROUP_PIXELS = 2**21
 
 
-class Reading(NamedTuple):
-    """How an image's values become RGB pixels."""
-
-    channels: Channels = "rgb"
-    value_range: tuple[float, float] | None = None
-    bands: Sequence[int] | None = None
+class _Pictures(NamedTuple):
+    items: Iterable[Picture]
+    #: Whether the result has an axis for them, even if there is only one.
+    is_batch: bool
 
 
-AS_GIVEN = Reading()
-
-
-def _from_tensor(images: Tensor) -> Tensor:
+def channels_first(images: Tensor, reading: Reading) -> Tensor:
+    """A view of a tensor as B×C×H×W."""
     shape = tuple(images.shape)
-    images = images.detach()[None] if images.ndim == 3 else images.detach()
-    if images.ndim != 4 or images.shape[1] not in (1, 3, 4) or images.numel() == 0:
-        raise InputError(
-            f"expected a non-empty tensor of shape C×H×W or B×C×H×W "
-            f"with 1, 3 or 4 channels, got {shape}"
-        )
-    if images.is_floating_point():
+    if images.ndim in (3, 4) and images.numel():
+        images = images.detach()[None] if images.ndim == 3 else images.detach()
+        if images.shape[1] in CHANNEL_COUNTS:
+            return images
+        if images.shape[3] in CHANNEL_COUNTS:
+            return images.permute(0, 3, 1, 2)
+        if reading.bands is not None:
+            return images
+    raise InputError(
+        f"expected a non-empty tensor of shape C×H×W or B×C×H×W, or with its channels last, "
+        f"with 1, 3 or 4 channels, got {shape}"
+    )
+
+
+def arrays_of(images: Tensor) -> np.ndarray:
+    """A B×C×H×W tensor as a B×H×W×C array."""
+    images = images.permute(0, 2, 3, 1).cpu()
+    # NumPy has no bfloat16.
+    return (images.float() if images.dtype == torch.bfloat16 else images).numpy()
+
+
+def _from_tensor(images: Tensor, reading: Reading) -> Tensor:
+    images = channels_first(images, reading)
+    is_simple = images.shape[1] != 4 and reading.value_range is None and reading.bands is None
+    if is_simple and images.is_floating_point():
         images = images.float()
-    elif images.dtype not in (torch.uint8, torch.uint16, torch.bool):
-        raise InputTypeError(f"expected uint8, uint16, bool or floats, got {images.dtype}")
-    if images.shape[1] == 4 or images.dtype in (torch.uint16, torch.bool):
-        # Rare enough to go through the host, where the rules for these are.
-        arrays = (from_array(image) for image in images.permute(0, 2, 3, 1).cpu().numpy())
-        return torch.cat([to_float(_wrap(array)) for array in arrays]).to(images.device)
-    if images.is_floating_point():
         low, high = torch.stack(torch.aminmax(images)).tolist()
-        check_range(low, high)
+        check_floats(low, high, reading)
         images = images.clamp(0, 1) if low < 0 or high > 1 else images
-    return images.expand(-1, 3, -1, -1)
+    elif not (is_simple and images.dtype == torch.uint8 and images.amax((1, 2, 3)).min() > 1):
+        # Masks, deep data and the like are rare enough to go through the host, where the rules are.
+        with _opened(arrays_of(images), reading) as pictures:
+            return _stacked(list(pictures.items)).to(images.device)
+    images = images.expand(-1, 3, -1, -1)
+    return images.flip(1) if reading.channels == "bgr" else images
 
 
-def _wrap(pixels: np.ndarray) -> Tensor:
-    # A copy, since torch takes neither read-only arrays nor negative strides.
-    return torch.from_numpy(np.array(pixels, order="C")).permute(2, 0, 1)[None]
+def _stacked(pictures: Sequence[Picture]) -> Tensor:
+    # Copies, since torch takes neither read-only arrays nor negative strides.
+    parts = [torch.from_numpy(np.array(picture.pixels, order="C")) for picture in pictures]
+    if len({part.dtype for part in parts}) > 1:
+        parts = [to_float(part) for part in parts]
+    return (torch.stack(parts) if len(parts) > 1 else parts[0][None]).permute(0, 3, 1, 2)
+
+
+@contextmanager
+def _opened(image: Any, reading: Reading) -> Iterator[_Pictures]:
+    if isinstance(image, Picture):
+        yield _Pictures([image], is_batch=False)
+    elif isinstance(image, np.ndarray):
+        check_shape(image.shape, reading)
+        # Each image of a batch has its own window, so that it gives the map that it gives alone.
+        arrays = image if image.ndim == 4 else [image]
+        pictures = (picture_of(page_of_array(array, reading), reading) for array in arrays)
+        yield _Pictures(pictures, is_batch=image.ndim == 4)
+    elif isinstance(image, Image.Image):
+        yield _Pictures([picture_of(read_page(image), reading)], is_batch=False)
+    elif is_file(image):
+        with open_file(image) as source:
+            yield _Pictures(pictures_of(source, reading), is_batch=source.count != 1)
+    else:
+        raise InputTypeError(
+            f"expected a path, bytes, an open file, a PIL image, an array, a tensor or a list of "
+            f"them, got {type(image).__name__}"
+        )
 
 
 def pixels_of(image: OneImage, reading: Reading = AS_GIVEN) -> Tensor:
     """B×3×H×W RGB, uint8 or float32 in [0, 1]. Only arrays and tensors can be in another order."""
-    channels = reading.channels
-    if channels not in ("rgb", "bgr"):
-        raise InputError(f"expected channels 'rgb' or 'bgr', got {channels!r}")
     if isinstance(image, Tensor):
-        return _from_tensor(image).flip(1) if channels == "bgr" else _from_tensor(image)
-    if isinstance(image, np.ndarray):
-        return _wrap(from_array(image)[..., :: -1 if channels == "bgr" else 1])
-    if isinstance(image, Image.Image):
-        return _wrap(from_pil(image))
-    if isinstance(image, str | os.PathLike):
-        return _wrap(read_image(image))
-    raise InputTypeError(
-        f"expected a path, a PIL image, an array, a tensor or a list of them, "
-        f"got {type(image).__name__}"
-    )
+        return _from_tensor(image, reading)
+    with _opened(image, reading) as opened:
+        pictures = list(opened.items)
+    if len({picture.pixels.shape for picture in pictures}) > 1:
+        raise InputError("expected pages of one size, got several sizes")
+    return _stacked(pictures)
 
 
 @contextmanager
@@ -87,16 +121,47 @@ def inference(device: torch.device) -> Iterator[None]:
         yield
 
 
+def _groups(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
+    """A few pictures of one size at a time."""
+    for (height, width), run in groupby(pictures, lambda picture: picture.pixels.shape[:2]):
+        size = max(_GROUP_PIXELS // (height * width), 1)
+        while group := list(islice(run, size)):
+            yield group
+
+
+def _maps(detector: BatchDetector, group: list[Picture], device: torch.device) -> np.ndarray:
+    maps = detector(_stacked(group).to(device)).cpu().numpy()
+    for edges, picture in zip(maps, group, strict=True):
+        if picture.missing is not None:
+            edges[picture.missing] = 0
+    return maps
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    """One B×H×W array, or a list for pages of several sizes."""
+    if len({part.shape[1:] for part in parts}) > 1:
+        return list(chain.from_iterable(parts))
+    stop = sum(len(part) for part in parts)
+    maps = np.empty((stop, *parts[0].shape[1:]), np.float32)
+    while parts:  # Each part is freed once it is copied, so the maps are never held twice.
+        start = stop - len(parts[-1])
+        maps[start:stop] = parts.pop()
+        stop = start
+    return maps
+
+
 def detect(
     detector: BatchDetector, image: Any, device: DeviceLike, reading: Reading = AS_GIVEN
 ) -> Any:
     """Run a detector on any form of image, and give the map in the matching form."""
     if isinstance(image, list | tuple):
         return [detect(detector, one, device, reading) for one in image]
-    is_tensor = isinstance(image, Tensor)
-    where = choose_device(image.device if is_tensor and device is None else device)
-    with inference(where):
-        edges = detector(pixels_of(image, reading).to(where))
-    if not is_tensor:
-        return edges[0].cpu().numpy()
-    return (edges[0] if image.ndim == 3 else edges).to(image.device)
+    if isinstance(image, Tensor):
+        where = choose_device(image.device if device is None else device)
+        with inference(where):
+            edges = detector(_from_tensor(image, reading).to(where))
+        return (edges[0] if image.ndim == 3 else edges).to(image.device)
+    where = choose_device(device)
+    with _opened(image, reading) as pictures, inference(where):
+        parts = [_maps(detector, group, where) for group in _groups(pictures.items)]
+    return _joined(parts) if pictures.is_batch else parts[0][0]

@@ -1,125 +1,114 @@
-"""The rules by which a file, a PIL image or an array becomes RGB pixels."""
+"""Opening a file of any kind, and reading one image from it."""
 
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
+from typing import IO, Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps
+from PIL import Image
 
+from edgekit.io.arrays import check_range as check_range
+from edgekit.io.kinds import VIDEO_SUFFIXES
+from edgekit.io.pages import Page, Source, decoding
+from edgekit.io.pictures import AS_GIVEN, Reading, picture_of
+from edgekit.io.pillow import page_of_pil
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.files import PathLike
 
-#: How far outside [0, 1] a float may lie. Bicubic and Lanczos resampling overshoot by less.
-OVERSHOOT = 0.3
-_DEEP_MODES = ("I", "F")
+#: A file's path, its contents, or the file opened in binary mode.
+File = PathLike | bytes | bytearray | memoryview | IO[bytes]
+
+#: The module that reads a file, by its first bytes, since names are often wrong or absent.
+_READERS = {
+    rb"II[*+]\0|MM\0[*+]": "tiff",
+    rb"....ftyp(avi[fs]|m[is]f1.{4,24}avi[fs])|\x89PNG|\xff\xd8\xff|GIF8": "pillow",
+    rb"....ftyp(he[iv][cxms]|m[is]f1)": "heif",
+    rb"....(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01[\xba\xb3]|FLV\x01": "video",
+    rb"(....)?(G.{187}(....)?){3}": "video",  # The packets of an MPEG transport stream.
+}
+_HEAD_BYTES = 600
 
 
-def _scale_clear_grey(image: ImageFile.ImageFile) -> None:
-    """Pillow stretches a PNG's 2- and 4-bit greys to 8 bits, but not its transparent one."""
-    if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args), 1)
-        if image.info["transparency"] * stretch < 256:
-            image.info["transparency"] *= stretch
+def is_file(image: object) -> bool:
+    kinds = str | os.PathLike | bytes | bytearray | memoryview
+    return isinstance(image, kinds) or hasattr(image, "read")
 
 
-def open_image(path: PathLike) -> Image.Image:
-    """Decode a file's first frame, turned as its EXIF data says."""
-    try:
-        with Path(path).open("rb") as file:
-            image = Image.open(file)
-            _scale_clear_grey(image)
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return image
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
-        raise
-    except Image.UnidentifiedImageError:
-        raise InputError(f"{path}: not an image, or in a format that Pillow cannot read") from None
-    except Exception as error:  # Decoders raise all kinds on damaged files.
-        raise InputError(f"{path}: cannot read the image: {error}") from error
+def name_of(file: Any) -> str:
+    """What messages call a file."""
+    if isinstance(file, str | os.PathLike):
+        return os.fsdecode(file)
+    name = getattr(file, "name", None)
+    return name if isinstance(name, str) else "the file" if hasattr(file, "read") else "the bytes"
 
 
-def samples(image: Image.Image) -> np.ndarray:
-    """A PIL image's values at their own depth: H×W, H×W×3, or H×W×4 with transparency."""
-    if image.mode.startswith(_DEEP_MODES):
-        values = np.asarray(image)
-        # Pillow holds some 16-bit files, and big-endian ones, in other integer types.
-        if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 2**16:
-            return values.astype(np.uint16, copy=False)
-        return values.astype(np.float32, copy=False)
-    grey = image.mode in ("1", "L")
-    mode = "RGBA" if image.has_transparency_data else "L" if grey else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+def _seekable(file: Any, stack: ExitStack) -> BinaryIO:
+    if isinstance(file, bytes | bytearray | memoryview):
+        return io.BytesIO(file)
+    if isinstance(file, io.TextIOBase):
+        raise InputTypeError(f"{name_of(file)}: expected a file opened in binary mode, got text")
+    if isinstance(file, str | os.PathLike):
+        file = stack.enter_context(Path(file).open("rb"))  # noqa: SIM115
+    if getattr(file, "closed", False):
+        raise InputError(f"{name_of(file)}: expected an open file, got a closed one")
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return io.BytesIO(file.read())
+    stack.callback(file.seek, file.tell())
+    return file
 
 
-def check_range(low: float, high: float) -> None:
-    """Refuse floats that are not an image in [0, 1]."""
-    if not np.isfinite(low + high):
-        raise InputError("expected finite values, got NaN or infinity")
-    if low < -OVERSHOOT or high > 1 + OVERSHOOT:
-        raise InputError(
-            f"expected floats in [0, 1], got {low:.4g} to {high:.4g}; "
-            "divide 0..255 values by 255, and undo any normalisation"
-        )
+@contextmanager
+def open_file(file: File) -> Iterator[Source]:
+    """An image, a stack, an animation or a video. Its pages are decoded as they are asked for."""
+    name = name_of(file)
+    with ExitStack() as stack:
+        handle = _seekable(file, stack)
+        handle.seek(0)
+        head = handle.read(_HEAD_BYTES)
+        handle.seek(0)
+        otherwise = "video" if Path(name).suffix.lower() in VIDEO_SUFFIXES else "pillow"
+        matches = (reader for mark, reader in _READERS.items() if re.match(mark, head, re.DOTALL))
+        # Each reader's library is imported when it is first needed.
+        yield import_module(f"edgekit.io.{next(matches, otherwise)}").open_source(handle, name)
 
 
-def full_scale(peak: int) -> int:
-    """White for a 16-bit image: the smallest of 8, 10, 12, 14 or 16 bits that holds its peak."""
-    return next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits)
+def read_page(image: File | Image.Image) -> Page:
+    """The samples of a PIL image, or of a file that holds one image, at their full depth."""
+    if isinstance(image, Image.Image):
+        with decoding(getattr(image, "filename", None) or "the PIL image"):
+            page = page_of_pil(image)
+        if page.values.size == 0:
+            raise InputError(f"expected a non-empty image, got one of size {image.size}")
+        return page
+    with open_file(image) as source:
+        if source.count != 1:
+            found = f"{source.count} pages" if source.count else "a video"
+            raise InputError(f"{source.name}: expected one image, got {found}")
+        (page,) = source.pages()
+        return page
 
 
-def from_array(array: np.ndarray) -> np.ndarray:
-    """H×W×3 pixels, uint8 or float32 in [0, 1]. They may be a view of the input."""
-    shape = array.shape
-    if array.ndim == 2:
-        array = array[..., None]
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise InputError(
-            f"expected a non-empty array of shape H×W, H×W×1, H×W×3 or H×W×4, got {shape}"
-        )
-    colour, alpha = array[..., :3], array[..., 3:]
-    if array.dtype.kind == "b":
-        colour, opaque = colour * np.uint8(255), 1
-    elif array.dtype == np.uint8:
-        opaque = 255
-    elif array.dtype.kind == "u" and array.itemsize == 2:
-        colour = colour / np.float32(full_scale(int(colour.max())))
-        opaque = full_scale(int(array.max()))
-    elif array.dtype.kind == "f":
-        check_range(float(array.min()), float(array.max()))
-        colour, opaque = colour.clip(0, 1).astype(np.float32, copy=False), 1
-    else:
-        raise InputTypeError(f"expected uint8, uint16, bool or floats, got {array.dtype}")
-    if alpha.size and alpha.min() < opaque:
-        # Over mid-grey, black and white cut-outs both keep their outline.
-        colour = colour / np.float32(255 if colour.dtype == np.uint8 else 1)
-        colour = (colour - 0.5) * (alpha.astype(np.float32) / opaque).clip(0, 1) + 0.5
-    return np.broadcast_to(colour, (*colour.shape[:2], 3))
-
-
-def from_pil(image: Image.Image) -> np.ndarray:
-    if image.getexif().get(0x0112, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    values = samples(image)
-    if values.dtype == np.float32:
-        low, high = float(values.min()), float(values.max())
-        if np.isfinite(low + high) and (low < 0 or high > 1):
-            values = ((values.astype(np.float64) - low) / (high - low or 1)).astype(np.float32)
-    pixels = from_array(values)
-    if image.mode.startswith(_DEEP_MODES) and image.has_transparency_data:
-        hidden = values == image.info["transparency"]
-        pixels = np.where(hidden[..., None], np.float32(0.5), pixels)
-    return pixels
-
-
-def read_image(path: PathLike) -> np.ndarray:
-    """A file as a viewer shows it, in the form that `from_array` gives."""
-    image = open_image(path)
-    try:
-        return from_pil(image)
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+def read_image(file: File, reading: Reading = AS_GIVEN) -> np.ndarray:
+    """A file's one image as a viewer shows it: H×W×3, uint8 or float32 in [0, 1]."""
+    return picture_of(read_page(file), reading, name_of(file)).pixels
 
 
 def to_uint8(values: np.ndarray) -> np.ndarray:
     """Round pixels or a map to 8 bits."""
     return values if values.dtype == np.uint8 else (values * 255 + 0.5).astype(np.uint8)
+
+
+def open_image(path: PathLike) -> Page:
+    return read_page(path)
+
+
+def samples(image: Page | Image.Image) -> np.ndarray:
+    page = image if isinstance(image, Page) else read_page(image)
+    if page.alpha is None:
+        return page.values[..., 0] if len(page.colour) == 1 else page.values[..., page.colour]
+    return page.values[..., [*(page.colour * 3)[:3], page.alpha]]

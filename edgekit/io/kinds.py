@@ -1,10 +1,12 @@
 """The kinds of file that edgekit reads, by suffix."""
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".webp", ".avif", ".gif", ".bmp"}
-    | {".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".tga"}
-    # Pillow reads these only with a plug-in; without one they are reported, not passed over.
-    | {".heic", ".heif"}
+TIFF_SUFFIXES = frozenset({".tif", ".tiff", ".btf", ".lsm"})
+IMAGE_SUFFIXES = TIFF_SUFFIXES | frozenset(
+    {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".jp2", ".j2k", ".webp", ".avif"}
+    | {".heic", ".heif", ".hif", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".tga"}
 )
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts"}
+    | {".wmv", ".flv", ".ogv", ".mxf"}
+)
 MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".mat"}

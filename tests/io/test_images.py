@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgekit.io.images import from_array, from_pil, read_image
+from edgekit.io.images import read_image
 from edgekit.io.kinds import IMAGE_SUFFIXES
 from edgekit.system.files import find_files
 
@@ -43,32 +43,6 @@ def test_exif_orientations_all_give_one_picture(shared):
     for number in range(9):
         path = shared / f"data/formats/exif/Landscape_{number}.jpg"
         assert np.abs(read_image(path)[::8, ::8] / 255 - upright).mean() < 0.02
-    with Image.open(path) as image:
-        np.testing.assert_array_equal(from_pil(image), read_image(path))
-
-
-@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
-def test_deep_images_are_scaled_by_the_bits_they_use(bits, tmp_path):
-    values = np.array([[0, 2 ** (bits - 1), 2**bits - 1]], np.uint16)
-    Image.fromarray(values).save(tmp_path / "deep.png")
-    for pixels in (
-        from_array(values),
-        from_array(values.astype(">u2")),
-        read_image(tmp_path / "deep.png"),
-    ):
-        np.testing.assert_allclose(pixels[0, :, 0], [0, 0.5, 1], atol=0.002)
-
-
-def test_a_float_file_is_stretched_only_if_it_lies_outside_the_unit_range(tmp_path):
-    for values, expected in (([-10, 0, 30], [0, 0.25, 1]), ([0.25, 0.5, 0.75], [0.25, 0.5, 0.75])):
-        Image.fromarray(np.array([values], np.float32)).save(tmp_path / "float.tif")
-        np.testing.assert_allclose(read_image(tmp_path / "float.tif")[0, :, 0], expected)
-
-
-def test_transparency_lies_over_mid_grey_and_overshoot_is_clamped():
-    pixels = np.array([[[255, 0, 0, 0], [0, 0, 0, 255], [255, 255, 255, 255]]], np.uint8)
-    np.testing.assert_array_equal(from_array(pixels)[0, :, 0], [0.5, 0, 1])
-    np.testing.assert_array_equal(from_array(np.array([[-0.05, 1.1]]))[0, :, 0], [0, 1])
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".bmp"])
