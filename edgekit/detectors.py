@@ -29,11 +29,12 @@ from edgekit.inference.inputs import (
 )
 from edgekit.inference.maps import map_of
 from edgekit.inference.precision import Precision, choose_dtype
-from edgekit.inference.scales import check_scales, predict
+from edgekit.inference.scales import averaged, check_scales
 from edgekit.inference.tiling import tiled
 from edgekit.io.images import to_uint8
 from edgekit.network import store
-from edgekit.network.fusion import fuse
+from edgekit.network.detail import DEFAULT_DETAIL, check_detail
+from edgekit.network.fused import FusedNBED
 from edgekit.network.model import NBED
 from edgekit.ops.suppression import Protocol, edge_nms
 from edgekit.system.devices import DeviceLike, choose_device
@@ -47,6 +48,7 @@ def nbed(
     image: Images,
     *,
     weights: PathLike = "fast",
+    detail: float = DEFAULT_DETAIL,
     thin: bool = False,
     scales: Sequence[float] = (1,),
     device: DeviceLike = None,
@@ -60,7 +62,8 @@ def nbed(
 
     Args:
         image: A path, a PIL image, an array, a tensor, or a list of these.
-        weights: `fast`, `accurate`, or the path of a weight file or an official NBED checkpoint.
+        weights: `fast`, `accurate`, `best`, or the path of a weight file or an official checkpoint.
+        detail: From 0, the main outlines, through 0.5, boundaries, to 1, every edge.
         thin: Make the lines one pixel wide.
         scales: Average the maps of copies resized by these factors.
         device: Defaults to a tensor's own device, or else the best one present.
@@ -75,10 +78,12 @@ def nbed(
     (40, 60)
     """
     check_scales(scales)
+    check_detail(detail)
 
     def run(pixels: Tensor) -> Tensor:
-        network = models.network(weights, pixels.device, precision, normalization)
-        return predict(network, pixels, scales, thin)
+        network = models.network(weights, detail, pixels.device, precision, normalization)
+        edges = averaged(network, pixels, scales)
+        return edge_nms(edges) if thin else edges
 
     return detect(run, image, device, Reading(channels, value_range, bands))
 
@@ -231,21 +236,42 @@ def condition(image: OneImage, **options: Any) -> Image.Image:
     return Image.fromarray(to_uint8(np.asarray(edges))).convert("RGB")
 
 
+@overload
+def load(
+    weights: PathLike = ...,
+    *,
+    detail: float = ...,
+    normalization: str | None = ...,
+    fused: Literal[False] = ...,
+    device: DeviceLike = ...,
+) -> NBED: ...
+@overload
+def load(
+    weights: PathLike = ...,
+    *,
+    detail: float = ...,
+    normalization: str | None = ...,
+    fused: bool,
+    device: DeviceLike = ...,
+    precision: Precision = ...,
+) -> NBED | FusedNBED: ...
 @fork_safe()
 def load(
     weights: PathLike = "fast",
     *,
+    detail: float = DEFAULT_DETAIL,
     normalization: str | None = None,
     fused: bool = False,
     device: DeviceLike = "cpu",
     precision: Precision = "float32",
-) -> NBED:
+) -> NBED | FusedNBED:
     """NBED as an ordinary module, in eval mode: B×3×H×W in [0, 1] to B×1×H×W.
 
     Args:
-        weights: `fast`, `accurate`, or the path of a weight file or an official NBED checkpoint.
+        weights: `fast`, `accurate`, `best`, or the path of a weight file or an official checkpoint.
+        detail: As for `nbed`.
         normalization: As for `nbed`.
-        fused: Give the form that `nbed` runs, on edgekit's kernels. It no longer trains or moves.
+        fused: Give the form that `nbed` runs, on edgekit's kernels. It cannot train, move or save.
         device: Where to put it.
         precision: The fused form's arithmetic.
 
@@ -255,5 +281,5 @@ def load(
     where = choose_device(device)
     if precision != "float32" and not fused:
         raise InputError("precision is for the fused form; cast an ordinary module with .to()")
-    model = store.load(weights, normalization).to(where)
-    return fuse(model, choose_dtype(precision, model, where)) if fused else model
+    model = store.load(weights, normalization, detail).to(where)
+    return FusedNBED(model, choose_dtype(precision, model, where)) if fused else model

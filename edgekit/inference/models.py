@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 
@@ -11,31 +12,39 @@ from edgekit.classical import learned
 from edgekit.inference.graphs import Replayed
 from edgekit.inference.precision import Runner, choose_dtype
 from edgekit.network import store
-from edgekit.network.fusion import fuse
+from edgekit.network.detail import check_detail
+from edgekit.network.fused import FusedNBED
 from edgekit.ops.pixels import BatchDetector
 from edgekit.system.files import PathLike, version
 
-Loader = Callable[..., BatchDetector]
-_loading = threading.Lock()
+Loaded = TypeVar("Loaded")
+_loading = threading.RLock()
 
 
-@lru_cache(maxsize=8)
-def _load_version(loader: Loader, path: Path, _: Hashable, *settings: Hashable) -> BatchDetector:
+@lru_cache(maxsize=16)
+def _load_version(loader: Callable[..., Any], path: Path, _: Hashable, *settings: Hashable) -> Any:
     with torch.inference_mode(False), torch.no_grad():
         return loader(path, *settings)
 
 
-def _cached(loader: Loader, path: Path, *settings: Hashable) -> BatchDetector:
+def _cached(loader: Callable[..., Loaded], path: Path, *settings: Hashable) -> Loaded:
     with _loading:
         return _load_version(loader, path, version(path), *settings)
 
 
-def _load_network(
+def _load_fused(
     path: Path, device: torch.device, precision: str, normalization: str | None
-) -> BatchDetector:
-    model = store.load(path, normalization).to(device)
-    dtype = choose_dtype(precision, model, device)
-    return Replayed(Runner(fuse(model, dtype), dtype))
+) -> FusedNBED:
+    model = store.load_every_detail(path, normalization).to(device)
+    return FusedNBED(model, choose_dtype(precision, model, device))
+
+
+def _load_network(path: Path, detail: float, *settings: Hashable) -> BatchDetector:
+    fused = _cached(_load_fused, path, *settings)
+    check_detail(detail, fused.config.planes, path)
+    if fused.config.planes > 1:
+        fused = fused.at_detail(detail)
+    return Replayed(Runner(fused, fused.dtype))
 
 
 def _load_combiner(path: Path, device: torch.device) -> BatchDetector:
@@ -43,10 +52,14 @@ def _load_combiner(path: Path, device: torch.device) -> BatchDetector:
 
 
 def network(
-    weights: PathLike, device: torch.device, precision: str, normalization: str | None
+    weights: PathLike,
+    detail: float,
+    device: torch.device,
+    precision: str,
+    normalization: str | None,
 ) -> BatchDetector:
     """NBED's fused form."""
-    return _cached(_load_network, store.locate(weights), device, precision, normalization)
+    return _cached(_load_network, store.locate(weights), detail, device, precision, normalization)
 
 
 def combiner(weights: PathLike | None, device: torch.device) -> BatchDetector:

@@ -31,10 +31,15 @@ class Config:
     #: A frozen timm vision transformer that feeds the stride-16 stage, and the blocks to read.
     backbone: str | None = None
     backbone_taps: tuple[int, ...] = ()
+    #: A frozen Hiera that feeds every stage beside that transformer, and the blocks to read.
+    hiera: str | None = None
+    hiera_taps: tuple[int, ...] = ()
     decoder: Literal["cascade", "unet", "light", "none"] = "cascade"
     #: Channels of the decoder, at strides 1, 2, 4 and 8.
     decoder_widths: tuple[int, int, int, int] = (32, 32, 64, 128)
     head: Literal["plain", "sides", "ca", "aspp", "cofusion"] = "plain"
+    #: The plain head's maps: one, or one each for the details 0, 0.5 and 1.
+    planes: Literal[1, 3] = 1
     normalization: str = "imagenet"
     #: The image is padded to a multiple of this.
     multiple: int = 1
@@ -80,6 +85,22 @@ CONFIGS: dict[str, Config] = {
         backbone_taps=(2, 5, 8, 11),
         decoder="light",
         decoder_widths=(16, 24, 48, 64),
+        multiple=16,
+        margin=7,
+        sharpness=2,
+    ),
+    "best": Config(
+        location_widths=(16, 32),
+        stage_widths=(64, 128, 192),
+        sepconv_depths=(1, 1, 1),
+        attention_depth=0,
+        mlp_ratio=2,
+        backbone="vit_base_patch14_dinov2.lvd142m",
+        backbone_taps=(5, 8, 11),
+        hiera="sam2_hiera_small",
+        hiera_taps=(0, 2, 7, 13, 15),
+        decoder="light",
+        decoder_widths=(16, 32, 48, 64),
         multiple=16,
         margin=7,
         sharpness=2,

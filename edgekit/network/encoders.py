@@ -1,14 +1,24 @@
-"""Encoders. Each returns its features from fine to coarse and lists their `widths`."""
+"""Encoders, which turn a normalised image into features from fine to coarse."""
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from edgekit.network.backbone import FrozenViT, timm_model
+from edgekit.network.backbone import FrozenHiera, FrozenPair, FrozenViT
 from edgekit.network.blocks import Attention, ChannelNorm, Conv, MetaBlock, SepConv, Stage
 from edgekit.network.config import Config
+from edgekit.network.pretrained import timm_model
 
 
-class LocationEncoder(nn.Module):
+class Encoder(nn.Module):
+    """Takes the image and, if they are known already, its frozen backbone's maps."""
+
+    widths: Sequence[int]
+
+
+class LocationEncoder(Encoder):
     """Two shallow convolutions that keep where an edge is: strides 1 and 2."""
 
     def __init__(self, config: Config) -> None:
@@ -17,7 +27,7 @@ class LocationEncoder(nn.Module):
         self.conv1 = Conv(3, fine, 3, relu=True)
         self.conv2 = Conv(fine, coarse, 3, stride=2, relu=True)
 
-    def forward(self, image: Tensor) -> list[Tensor]:
+    def forward(self, image: Tensor, _: Sequence[Tensor] = ()) -> list[Tensor]:
         fine = self.conv1(image)
         return [fine, self.conv2(fine)]
 
@@ -31,7 +41,8 @@ def _downsample(inputs: int, outputs: int) -> nn.Sequential:
 
 
 def _stages(config: Config) -> nn.ModuleList:
-    ratio, last = config.mlp_ratio, config.stage_widths[-1]
+    ratio = config.mlp_ratio
+    last = config.stage_widths[-1]
     stages = [
         Stage(*(MetaBlock(width, ratio, SepConv(width)) for _ in range(depth)))
         for width, depth in zip(config.stage_widths, config.sepconv_depths, strict=True)
@@ -41,7 +52,7 @@ def _stages(config: Config) -> nn.ModuleList:
     return nn.ModuleList(stages)
 
 
-class SemanticEncoder(nn.Module):
+class SemanticEncoder(Encoder):
     """CAFormer's first three stages, which tell what is a boundary: strides 4, 8 and 16."""
 
     def __init__(self, config: Config) -> None:
@@ -52,7 +63,7 @@ class SemanticEncoder(nn.Module):
         )
         self.stages = _stages(config)
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def forward(self, x: Tensor, _: Sequence[Tensor] = ()) -> list[Tensor]:
         features = []
         for entry, stage in zip(self.entries, self.stages, strict=True):
             x = stage(entry(x))
@@ -60,7 +71,7 @@ class SemanticEncoder(nn.Module):
         return features
 
 
-class BackboneEncoder(nn.Module):
+class BackboneEncoder(Encoder):
     """A semantic encoder whose stride-16 stage reads a frozen transformer.
 
     A token knows where in its patch a boundary runs, which interpolation would blur, so each one
@@ -74,19 +85,50 @@ class BackboneEncoder(nn.Module):
         self.backbone = backbone
         self.dropout = nn.Dropout2d(0)
         self.entries = nn.ModuleList(
-            [_stem(first), _downsample(first, second), Conv(backbone.width, third, 1)]
+            [_stem(first), _downsample(first, second), Conv(backbone.widths[0], third, 1)]
         )
         self.stages = _stages(config)
         self.unfold = Conv(third, 4 * second, 1)
 
-    def forward(self, image: Tensor) -> list[Tensor]:
-        coarse = self.stages[2](self.entries[2](self.dropout(self.backbone(image))))
+    def forward(self, image: Tensor, frozen: Sequence[Tensor] = ()) -> list[Tensor]:
+        (tokens,) = frozen or self.backbone(image)
+        coarse = self.stages[2](self.entries[2](self.dropout(tokens)))
         fine = self.stages[0](self.entries[0](image))
         middle = self.stages[1](self.entries[1](fine) + F.pixel_shuffle(self.unfold(coarse), 2))
         return [fine, middle, coarse]
 
 
-class VGGEncoder(nn.Module):
+class HieraEncoder(Encoder):
+    """Both encoders in one, since a Hiera's maps reach down to the location encoder's stride 2.
+
+    From coarse to fine, a level is the backbone's map plus the coarser level, unfolded.
+    """
+
+    def __init__(self, config: Config, backbone: FrozenPair) -> None:
+        super().__init__()
+        self.widths = (*config.location_widths, *config.stage_widths)
+        read = self.widths[1:]
+        self.backbone = backbone
+        self.dropout = nn.Dropout2d(0)
+        self.location = LocationEncoder(config)
+        self.entries = nn.ModuleList(
+            Conv(inputs, width, 1) for inputs, width in zip(backbone.widths, read, strict=True)
+        )
+        self.unfolds = nn.ModuleList(Conv(coarse, 4 * fine, 1) for fine, coarse in pairwise(read))
+        self.stages = _stages(config)
+
+    def forward(self, image: Tensor, frozen: Sequence[Tensor] = ()) -> list[Tensor]:
+        maps = frozen or self.backbone(image)
+        levels = [entry(self.dropout(x)) for entry, x in zip(self.entries, maps, strict=True)]
+        for finer in reversed(range(len(self.stages))):
+            levels[finer + 1] = self.stages[finer](levels[finer + 1])
+            unfolded = F.pixel_shuffle(self.unfolds[finer](levels[finer + 1]), 2)
+            levels[finer] = levels[finer] + unfolded
+        full, half = self.location(image)
+        return [full, half + levels[0], *levels[1:]]
+
+
+class VGGEncoder(Encoder):
     """VGG16's five stages, for the paper's ablation."""
 
     widths = (64, 128, 256, 512, 512)
@@ -95,10 +137,27 @@ class VGGEncoder(nn.Module):
         super().__init__()
         self.features = timm_model("vgg16", pretrained=False).features[:-1]
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def forward(self, x: Tensor, _: Sequence[Tensor] = ()) -> list[Tensor]:
         features = []
         for layer in self.features:
             if isinstance(layer, nn.MaxPool2d):
                 features.append(x)
             x = layer(x)
         return [*features, x]
+
+
+def make_encoders(config: Config) -> dict[str, Encoder]:
+    encoders: dict[str, Encoder] = {}
+    if config.backbone:
+        vit = FrozenViT(config.backbone, config.backbone_taps)
+        if config.hiera:
+            pair = FrozenPair(FrozenHiera(config.hiera, config.hiera_taps), vit)
+            return {"semantic": HieraEncoder(config, pair)}
+        return {"location": LocationEncoder(config), "semantic": BackboneEncoder(config, vit)}
+    if config.encoder == "vgg16":
+        return {"semantic": VGGEncoder()}
+    if config.encoder != "semantic":
+        encoders["location"] = LocationEncoder(config)
+    if config.encoder != "location":
+        encoders["semantic"] = SemanticEncoder(config)
+    return encoders

@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from edgekit.network.backbone import timm_model
 from edgekit.network.model import NBED
+from edgekit.network.pretrained import timm_model
 from edgekit.system.errors import InputError
 
 _OFFICIAL = (

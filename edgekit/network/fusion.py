@@ -1,4 +1,4 @@
-"""Turning a trained network into its inference form, on the fused kernels."""
+"""The fused form of each of NBED's layers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from edgekit.network.backbone import FrozenViT
+from edgekit.network.backbone import FrozenHiera, FrozenViT
 from edgekit.network.blocks import HEAD_WIDTH, ChannelNorm, Conv, MetaBlock, SepConv, Stage
 from edgekit.network.decoders import PaperNode
-from edgekit.network.model import NBED
 from edgekit.ops import BlockWeights, MetaWeights, attention, meta_block, pixelwise, winograd
 from edgekit.ops.attention import AttentionWeights
 from edgekit.ops.conv import conv, pack
@@ -24,11 +23,14 @@ class FusedConv(nn.Module):
             folded = fuse_conv_bn_eval(layer.conv, layer.norm)
         assert folded.bias is not None
         self.weight = folded.weight.detach().to(dtype, memory_format=torch.channels_last)
-        self.bias, self.packed = folded.bias.detach().to(dtype), pack(self.weight)
-        self.settings = folded.stride[0], folded.padding[0], layer.relu
+        self.bias = folded.bias.detach().to(dtype)
+        self.packed = pack(self.weight)
+        self.stride = folded.stride[0]
+        self.padding = folded.padding[0]
+        self.relu = layer.relu
         _, inputs, size, _ = self.weight.shape
         # With few channels, Winograd's transforms outweigh the products that they save.
-        wide = inputs >= 16 and size == 3 and self.settings == (1, 1, True)
+        wide = inputs >= 16 and size == 3 and self.stride == self.padding == 1 and self.relu
         self.spectra = winograd.pack(self.weight) if wide else None
 
     def forward(self, x: Tensor, coarse: Tensor | None = None) -> Tensor:
@@ -37,7 +39,9 @@ class FusedConv(nn.Module):
         if self.spectra is not None and coarse is None:
             x = winograd.winograd(x, None, self.weight, self.bias, self.spectra)
         else:
-            x = conv(x, self.weight, self.bias, coarse, self.packed, *self.settings)
+            x = conv(
+                x, self.weight, self.bias, coarse, self.packed, self.stride, self.padding, self.relu
+            )
         return x.permute(0, 3, 1, 2)
 
 
@@ -65,12 +69,15 @@ class FusedAttention(nn.Module):
     def __init__(self, blocks: Sequence[Any], head: int, pool: int, dtype: torch.dtype) -> None:
         super().__init__()
         weights = [AttentionWeights(*(t.to(dtype) for t in _folded(block))) for block in blocks]
-        self.tensors, self.packed = [t for w in weights for t in w], attention.pack(weights)
-        self.settings = head, pool, not isinstance(blocks[0], MetaBlock)
+        self.tensors = [tensor for block in weights for tensor in block]
+        self.packed = attention.pack(weights)
+        self.head = head
+        self.pool = pool
+        self.gelu = not isinstance(blocks[0], MetaBlock)
 
     def forward(self, x: Tensor) -> Tensor:
         grid = (x if x.ndim == 4 else x[:, None]).to(self.tensors[0].dtype)
-        grid = attention.attention(grid, self.tensors, self.packed, *self.settings)
+        grid = attention.attention(grid, self.tensors, self.packed, self.head, self.pool, self.gelu)
         return grid.view(x.shape).to(x.dtype)
 
 
@@ -85,15 +92,19 @@ def _folded(block: Any) -> list[Tensor]:
             weight = weight * norm.weight
         return [weight, bias] if gain is None else [weight * gain[:, None], bias * gain]
 
-    mlp, ones = block.mlp, torch.ones_like(block.norm1.weight)
+    mlp = block.mlp
+    gains: list[Any]
     rest: list[Any]
     if isinstance(block, MetaBlock):
-        mixer, gains = block.token_mixer, [None, None]
+        mixer = block.token_mixer
+        gains = [None, None]
         star = torch.cat([mlp.act.scale, mlp.act.bias])
         rest = [block.res_scale1.scale, block.res_scale2.scale, star]
     else:
-        mixer, rest = block.attn, [ones, ones, ones[:2]]
+        mixer = block.attn
         gains = [getattr(scale, "gamma", None) for scale in (block.ls1, block.ls2)]
+        ones = torch.ones_like(block.norm1.weight)
+        rest = [ones, ones, ones[:2]]
     mixing = layer(mixer.qkv, block.norm1) + layer(mixer.proj, gain=gains[0])
     return mixing + layer(mlp.fc1, block.norm2) + layer(mlp.fc2, gain=gains[1]) + rest
 
@@ -112,8 +123,11 @@ class FusedNode(nn.Module):
         return x.permute(0, 3, 1, 2).to(fine.dtype)
 
 
-def _fused(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Module:
-    """`wide_dtype` is for the attention blocks and the paper's decoder, `dtype` for the rest."""
+def fused_layers(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Module:
+    """The module's fused form, which may be the module itself with its layers replaced.
+
+    `wide_dtype` is for backbones, attention and the paper's decoder, and `dtype` for the rest.
+    """
     if isinstance(module, Conv):
         return FusedConv(module, dtype)
     if isinstance(module, ChannelNorm):
@@ -127,6 +141,8 @@ def _fused(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Modul
         if rest := blocks[len(local) :]:
             layers.append(FusedAttention(rest, HEAD_WIDTH, rest[0].token_mixer.pool, wide_dtype))
         return Stage(*layers)
+    if isinstance(module, FrozenHiera):
+        return module.to(wide_dtype)
     if isinstance(module, FrozenViT):
         runs: list[Any] = list(module.runs)
         module.runs = nn.ModuleList(
@@ -134,18 +150,5 @@ def _fused(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn.Modul
         )
         return module
     for name, child in module.named_children():
-        setattr(module, name, _fused(child, dtype, wide_dtype))
+        setattr(module, name, fused_layers(child, dtype, wide_dtype))
     return module if list(module.children()) else module.to(dtype)
-
-
-def fuse(model: NBED, dtype: torch.dtype = torch.float32) -> NBED:
-    """Fold a model's norms and pack its weights, in place, for the device that it is on.
-
-    The result is for inference there: it no longer trains, moves or saves. On a CPU a 16-bit
-    `dtype` applies only to the widest layers, which torch then runs; the rest stay in float32.
-    """
-    model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
-    on_cpu = next(model.parameters()).is_cpu
-    _fused(model, torch.float32 if on_cpu else dtype, dtype)
-    model.prepare, model.sharpen = pixelwise.prepare, pixelwise.sharpen
-    return model

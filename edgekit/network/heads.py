@@ -9,9 +9,9 @@ from edgekit.network.blocks import Conv, resize
 
 
 class PlainHead(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, planes: int) -> None:
         super().__init__()
-        self.final = Conv(width, 1, 3)
+        self.final = Conv(width, planes, 3)
 
     def forward(self, levels: list[Tensor]) -> Tensor:
         return self.final(levels[0])

@@ -1,5 +1,8 @@
 """Cutting a training window from an image, and changing its look."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -11,9 +14,20 @@ from edgekit.training.recipes import Augmentation
 IGNORED = -1.0
 
 
+class Layer(NamedTuple):
+    """One of the labels whose sum is an image's target."""
+
+    label: np.ndarray
+    #: How far right of and below a marked pixel the boundary lies.
+    offset: float
+    #: Its weight in the target, or in each of the target's planes.
+    share: float | np.ndarray
+
+
 def _placement(shape: tuple[int, ...], plan: Augmentation, rng: Generator) -> np.ndarray:
     """The 2×3 matrix that takes a window's (x, y) to the image's."""
-    size, window = np.array(shape[1::-1]), np.array(plan.window[::-1])
+    size = np.array(shape[1::-1])
+    window = np.array(plan.window[::-1])
     angle = 2 * np.pi * rng.integers(plan.angles) / plan.angles * (rng.random() < plan.turned)
     if plan.fit and (size[0] < size[1]) != (window[0] < window[1]):
         angle += np.pi / 2
@@ -31,7 +45,7 @@ def _placement(shape: tuple[int, ...], plan: Augmentation, rng: Generator) -> np
 
 def cut(
     image: np.ndarray,
-    layers: list[tuple[np.ndarray, float, float]],
+    layers: Sequence[Layer],
     plan: Augmentation,
     rng: Generator,
     offset: float,
@@ -45,24 +59,25 @@ def cut(
 
     Args:
         image: H×W×3.
-        layers: The labels to sum: each with its own offset and its share.
+        layers: The labels to sum.
         plan: The choices to draw from.
         rng: The source of those choices.
         offset: How far right of and below a target's pixel the boundary is to lie.
         smooth: Interpolate labels, rather than take the nearest pixel.
     """
-    matrix, size = _placement(image.shape, plan, rng), plan.window[::-1]
+    matrix = _placement(image.shape, plan, rng)
+    size = plan.window[::-1]
 
     def warp(values: np.ndarray, shift: np.ndarray | float, flags: int, border: int) -> np.ndarray:
         moved = np.column_stack([matrix[:, :2], matrix[:, 2] + shift])
         return cv2.warpAffine(values, moved, size, None, flags | cv2.WARP_INVERSE_MAP, border)
 
     flags = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
-    target = np.zeros(plan.window, np.float32)
-    for label, own, share in layers:
-        target += share * warp(
-            label, matrix[:, :2].sum(1) * offset - own, flags, cv2.BORDER_REFLECT
-        )
+    parts = []
+    for label, own_offset, share in layers:
+        shift = matrix[:, :2].sum(1) * offset - own_offset
+        parts.append(np.multiply.outer(warp(label, shift, flags, cv2.BORDER_REFLECT), share))
+    target = np.array(parts, np.float32).sum(0)
     inside = warp(np.ones(image.shape[:2], np.uint8), 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
     target[inside == 0] = IGNORED
     return warp(image, 0, cv2.INTER_CUBIC, cv2.BORDER_REFLECT), target

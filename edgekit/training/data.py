@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -15,13 +17,24 @@ from edgekit.io.images import read_image
 from edgekit.io.labels import check_sizes, read_labels
 from edgekit.system.errors import MISTAKES, refuse
 from edgekit.training import augment, synthetic
-from edgekit.training.recipes import Recipe
+from edgekit.training.augment import Layer
+from edgekit.training.recipes import Augmentation, Recipe
 
 #: Our networks mark the pixel before a step, half a pixel from it.
 MAP_OFFSET = 0.5
 _CACHE_BYTES = 2**31
 
-Loaded = tuple[np.ndarray, list[tuple[np.ndarray, float, float]]]
+#: Row n puts a label in the plane of the nth detail.
+_PLANES = np.eye(3, dtype=np.float32)
+_DEFAULT_PLANE = 1
+
+#: An image, 3×H×W; its target, planes×H×W; and perhaps a frozen backbone's maps of the image.
+Window = tuple[Tensor, ...]
+
+
+class Loaded(NamedTuple):
+    image: np.ndarray
+    layers: list[Layer]
 
 
 @dataclass
@@ -31,10 +44,12 @@ class Example:
     image: Path
     labels: list[Path] = field(default_factory=list)
     taught: Path | None = None
+    #: Labels of every edge, for the highest detail.
+    full_labels: list[Path] = field(default_factory=list)
 
     @property
     def files(self) -> list[Path]:
-        return [self.image, *self.labels]
+        return [self.image, *self.labels, *self.full_labels]
 
 
 @lru_cache(maxsize=4)
@@ -42,11 +57,39 @@ def _shuffled(seed: int, epoch: int, size: int) -> np.ndarray:
     return np.random.default_rng((seed, 0, epoch)).permutation(size)
 
 
-class Windows(Dataset[tuple[Tensor, Tensor]]):
-    """An endless sequence of (3×H×W image, 1×H×W target), one pass over the examples at a time."""
+def _drawn_layers(example: Example, shape: tuple[int, ...], recipe: Recipe) -> list[Layer]:
+    """What people drew, with a share of 1 in each plane that they drew."""
+    layers = []
+    if example.labels:
+        people = read_labels(example.labels)
+        check_sizes(str(example.image), shape, people, str(example.labels[0]))
+        layers.append(Layer(np.mean(people, axis=0), recipe.label_offset, _PLANES[1]))
+        if recipe.details:
+            layers.append(Layer(min(people, key=np.sum), recipe.label_offset, _PLANES[0]))
+    if example.full_labels:
+        layers.append(Layer(np.mean(read_labels(example.full_labels), axis=0), 0, _PLANES[2]))
+    return layers
+
+
+def _layers(example: Example, shape: tuple[int, ...], recipe: Recipe) -> list[Layer]:
+    layers = _drawn_layers(example, shape, recipe)
+    if example.taught:
+        maps = np.load(example.taught).astype(np.float32)
+        planes = _PLANES if maps.ndim == 3 else _PLANES[[_DEFAULT_PLANE]]
+        kept = 1 - recipe.teacher_share
+        layers = [layer._replace(share=layer.share * kept) for layer in layers]
+        rest = 1 - sum(layer.share for layer in layers)
+        for label, plane in zip(maps.reshape(-1, *shape[:2]), planes, strict=True):
+            layers.append(Layer(label, MAP_OFFSET, plane * rest))
+    return layers
+
+
+class Windows(Dataset[Window]):
+    """An endless sequence of windows, one pass over the examples at a time."""
 
     def __init__(self, examples: list[Example], recipe: Recipe) -> None:
-        self.examples, self.recipe = examples, recipe
+        self.examples = examples
+        self.recipe = recipe
         # Labelled images are fewer and worth more than those that only a teacher has seen.
         mixed = not all(example.labels for example in examples)
         self.order = [
@@ -62,34 +105,38 @@ class Windows(Dataset[tuple[Tensor, Tensor]]):
             return self._cache[index]
         example = self.examples[index]
         image = np.ascontiguousarray(read_image(example.image))
-        share = 0.0 if not example.taught else self.recipe.teacher_share if example.labels else 1.0
-        layers = []
-        if example.labels:
-            people = read_labels(example.labels)
-            check_sizes(str(example.image), image.shape, people, str(example.labels[0]))
-            layers.append((np.mean(people, axis=0), self.recipe.label_offset, 1 - share))
-        if example.taught:
-            layers.append((np.load(example.taught).astype(np.float32), MAP_OFFSET, share))
+        loaded = Loaded(image, _layers(example, image.shape, self.recipe))
         if self._cached_bytes < _CACHE_BYTES:
-            self._cached_bytes += image.nbytes + sum(layer[0].nbytes for layer in layers)
-            self._cache[index] = image, layers
-        return image, layers
+            self._cached_bytes += image.nbytes + sum(layer.label.nbytes for layer in loaded.layers)
+            self._cache[index] = loaded
+        return loaded
 
-    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
-        recipe, plan = self.recipe, self.recipe.augmentation
-        rng = np.random.default_rng((recipe.seed, 1, number))
-        if rng.random() < plan.synthetic:
+    def _example_at(self, number: int) -> int:
+        epoch, place = divmod(number, len(self.order))
+        return self.order[_shuffled(self.recipe.seed, epoch, len(self.order))[place]]
+
+    def _window(self, index: int | None, plan: Augmentation, rng: Generator) -> Window:
+        """A window of this example, or with None a synthetic one."""
+        recipe = self.recipe
+        if index is None:
             image, target = synthetic.draw(plan.window, rng)
         else:
-            epoch, place = divmod(number, len(self.order))
-            index = self.order[_shuffled(recipe.seed, epoch, len(self.order))[place]]
-            offset, smooth = min(recipe.label_offset, MAP_OFFSET), recipe.loss == "graded"
+            offset = min(recipe.label_offset, MAP_OFFSET)
+            smooth = recipe.loss == "graded"
             image, target = augment.cut(*self._load(index), plan, rng, offset, smooth)
             image = image / np.float32(255) if image.dtype == np.uint8 else image.clip(0, 1)
         image = image ** float(rng.choice(plan.gammas))
         if plan.degrade:
             image = augment.degrade(image, rng)
-        return torch.from_numpy(image).permute(2, 0, 1), torch.from_numpy(target)[None]
+        if not recipe.details:
+            target = target[..., [_DEFAULT_PLANE]]
+        return torch.from_numpy(image).permute(2, 0, 1), torch.from_numpy(target).permute(2, 0, 1)
+
+    def __getitem__(self, number: int) -> Window:
+        plan = self.recipe.augmentation
+        rng = np.random.default_rng((self.recipe.seed, 1, number))
+        index = None if rng.random() < plan.synthetic else self._example_at(number)
+        return self._window(index, plan, rng)
 
 
 def check(examples: list[Example]) -> None:
@@ -98,7 +145,7 @@ def check(examples: list[Example]) -> None:
     for example in examples:
         try:
             shape = read_image(example.image).shape
-            for label in example.labels:
+            for label in example.labels + example.full_labels:
                 check_sizes(str(example.image), shape, read_labels(label), str(label))
         except MISTAKES as error:
             problems.append(str(error))

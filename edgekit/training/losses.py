@@ -2,12 +2,18 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
+
+from edgekit.classical.learned import LearnedPb
+from edgekit.network.model import NBED
+from edgekit.training.recipes import Recipe
 
 #: How much more an edge pixel counts than background in the graded loss.
 EDGE_WEIGHT = 6.0
 #: The paper's η: the share of people above which a pixel is an edge.
 AGREEMENT = 0.3
+#: How much the details 0, 0.5 and 1 count. The others must not cost the default its accuracy.
+_DETAIL_WEIGHTS = (0.25, 1.0, 0.4)
 
 
 def graded(logits: Tensor, target: Tensor) -> Tensor:
@@ -26,8 +32,33 @@ def balanced(logits: Tensor, target: Tensor, balance: float) -> Tensor:
 
     It sums over an image's pixels, which sets how much Adam's weight decay counts against it.
     """
-    edge, ground = target > AGREEMENT, target == 0
+    edge = target > AGREEMENT
+    ground = target == 0
     share = edge.sum() / (edge.sum() + ground.sum()).clamp(min=1)
     weight = torch.where(edge, 1 - share, balance * share * ground)
     loss = F.binary_cross_entropy_with_logits(logits, edge.float(), weight, reduction="sum")
     return loss / len(logits)
+
+
+class Objective(nn.Module):
+    """The model and its loss as one module, for DistributedDataParallel."""
+
+    def __init__(self, model: NBED | LearnedPb, recipe: Recipe) -> None:
+        super().__init__()
+        self.model = model
+        self.recipe = recipe
+        for module in model.modules():
+            if isinstance(module, nn.Dropout2d):
+                module.p = recipe.dropout
+
+    def forward(self, images: Tensor, targets: Tensor, *frozen: Tensor) -> Tensor:
+        if isinstance(self.model, NBED):
+            logits = self.model.logits(images, frozen).float()
+        else:
+            logits = self.model.logits(images)
+        if self.recipe.loss == "balanced":
+            return balanced(logits, targets, self.recipe.balance)
+        if self.recipe.details:
+            planes = zip(_DETAIL_WEIGHTS, logits.unbind(1), targets.unbind(1), strict=True)
+            return torch.stack([weight * graded(*pair) for weight, *pair in planes]).sum()
+        return graded(logits, targets)

@@ -55,6 +55,13 @@ class Recipe:
     #: With a teacher: its share of a labelled image's target, and the sizes whose maps it averages.
     teacher_share: float = 0.7
     teacher_scales: tuple[float, ...] = (1,)
+    #: SepConv blocks to add to each stage of the starting network.
+    added_blocks: tuple[int, int, int] = (0, 0, 0)
+    #: Learn a plane for each of the details 0, 0.5 and 1.
+    details: bool = False
+    #: If not 0, a frozen backbone sees this many fixed copies of each image once, at the
+    #: augmentation's scales in turn, and windows are cut from its stored maps.
+    views: int = 0
     seed: int = 0
 
 
@@ -113,6 +120,16 @@ PRESETS: dict[str, Recipe] = {
         dropout=0.1,
         batch=4,
         steps=1000,
+    ),
+    "best": Recipe(
+        "best",
+        Augmentation((192, 192), scales=(1.0, 0.8, 1.2), degrade=True, synthetic=0.06),
+        weight_decay=0.2,
+        dropout=0.25,
+        steps=1500,
+        label_offset=_BSDS_OFFSET,
+        details=True,
+        views=3,
     ),
     "pblite": Recipe(
         "pblite",

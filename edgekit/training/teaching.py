@@ -8,15 +8,27 @@ import numpy as np
 import torch
 
 from edgekit.inference.inputs import detect
-from edgekit.inference.precision import Runner
-from edgekit.inference.scales import predict
+from edgekit.inference.scales import averaged
 from edgekit.network import store
-from edgekit.network.fusion import fuse
+from edgekit.network.fused import FusedNBED
+from edgekit.ops.pixels import BatchDetector
+from edgekit.system.errors import InputError
 from edgekit.system.files import PathLike, atomic, digest
 from edgekit.system.progress import track
 from edgekit.training.data import Example
 from edgekit.training.losses import graded_target
 from edgekit.training.ranks import Ranks
+
+
+def _teacher(
+    weights: PathLike, details: bool, device: torch.device, dtype: torch.dtype
+) -> BatchDetector:
+    """From pixels to B×planes×H×W maps."""
+    model = store.load_every_detail(weights) if details else store.load(weights)
+    if details and model.config.planes == 1:
+        raise InputError(f"{weights} has one level of detail, so it cannot teach three")
+    model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
+    return FusedNBED(model.to(device), dtype)
 
 
 def teach(
@@ -25,6 +37,8 @@ def teach(
     scales: tuple[float, ...],
     folder: Path,
     ranks: Ranks,
+    details: bool = False,
+    dtype: torch.dtype = torch.float32,
 ) -> None:
     """Give each example the teacher's map. Maps are kept in `folder` by content, and reused."""
     suffix = "" if scales == (1,) else "".join(f"@{scale:g}" for scale in scales)
@@ -33,11 +47,9 @@ def teach(
         example.taught = folder / f"{digest(example.image)}{suffix}.npy"
     due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
     if due:
-        model = store.load(teacher).to(ranks.device)
-        model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
-        detector = partial(predict, Runner(fuse(model)), scales=scales)
+        detector = partial(averaged, _teacher(teacher, details, ranks.device, dtype), scales=scales)
     for image, path in track(due, "labelling with the teacher") if ranks.first else due:
-        edges = torch.from_numpy(detect(detector, image, ranks.device))
+        planes = torch.from_numpy(detect(detector, image, ranks.device))
         with atomic(path) as scratch:
-            np.save(scratch, graded_target(edges).half().numpy())
+            np.save(scratch, graded_target(planes.squeeze(0)).half().numpy())
     ranks.mean(0)  # All maps are there before any process goes on.

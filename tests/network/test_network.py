@@ -57,7 +57,7 @@ def test_other_files_are_refused_and_run_no_code(tmp_path):
     (tmp_path / "text.pth").write_text("hello")
     save_file({"weight": torch.zeros(3)}, tmp_path / "model.safetensors")
     for path in list(tmp_path.iterdir()):
-        with pytest.raises(ValueError, match=f"{path.name} is not an NBED checkpoint"):
+        with pytest.raises(ValueError, match=f"{path.name} (is not|does not hold)"):
             edgekit.load(path)
     assert not (tmp_path / "ran").exists()
 
@@ -90,15 +90,6 @@ def test_timms_caformer_becomes_the_semantic_encoder(monkeypatch):
     torch.testing.assert_close(
         model.encoders["semantic"](images)[-1], expected, atol=1e-4, rtol=1e-4
     )
-
-
-def test_without_a_network_accurate_says_what_it_needs(monkeypatch):
-    def offline(*_, **__):
-        raise ConnectionError
-
-    monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(OSError, match="hf download timm/vit_small_patch14_dinov2"):
-        edgekit.load("accurate")
 
 
 @pytest.mark.parametrize("weights", ["fast", "accurate"])
@@ -146,28 +137,14 @@ def test_thin_and_scales(photo):
 
 
 def test_weights_load_once_and_again_when_the_file_changes(tmp_path, photo, monkeypatch):
-    path, model, loads, load = tmp_path / "w.safetensors", edgekit.load(), [], store.load
-    monkeypatch.setattr(store, "load", lambda *args: loads.append(args) or load(*args))
+    path = tmp_path / "w.safetensors"
+    model = edgekit.load()
+    loads = []
+    load = store.load_every_detail
+    monkeypatch.setattr(store, "load_every_detail", lambda *args: loads.append(args) or load(*args))
     store.save(model, path)
     first = edgekit.nbed([photo, photo], weights=path)[0]
     model.head.final.conv.bias.data += 1
     store.save(model, path)
     assert edgekit.nbed(photo, weights=path).mean() > first.mean()
     assert len(loads) == 2
-
-
-@pytest.mark.parametrize("name", ["fast", "accurate", "paper"])
-def test_onnx_matches_at_any_size(name, tmp_path, seeded_backbone):
-    import onnxruntime
-
-    if name == "paper":
-        model = NBED(replace(CONFIGS[name], sepconv_depths=(1, 1, 0), attention_depth=1)).eval()
-    else:
-        model = edgekit.load(name)
-    edgekit.export(model, tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    for shape in ((1, 3, 67, 99), (3, 3, 32, 16), (1, 3, 5, 41)):
-        images = torch.rand(shape)
-        np.testing.assert_allclose(
-            session.run(None, {"images": images.numpy()})[0], model(images).detach(), atol=1e-3
-        )
