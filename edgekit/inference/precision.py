@@ -1,46 +1,69 @@
 """The arithmetic that NBED runs in."""
 
-import threading
+from collections.abc import Callable
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+from edgekit.inference.probes import peak_value
 from edgekit.network.model import NBED
 from edgekit.ops import runtime
+from edgekit.ops.exact import ExactConvolutions
 from edgekit.system.errors import InputError
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-_flags = threading.Lock()
+_DTYPES: dict[str, torch.dtype] = {name: dtype for dtype, name in runtime.PRECISIONS.items()}
+#: Float16 is chosen only if a network's values on the probe images could grow this many times.
+_HEADROOM = 16
+_VOLTA, _AMPERE = 70, 80
 
 
 class Runner:
     """A fused model as a function of pixels."""
 
-    def __init__(self, model: NBED, dtype: torch.dtype = torch.float32) -> None:
-        self.model, self.exact = model, dtype == torch.float32
+    def __init__(
+        self, model: Callable[[Tensor], Tensor], dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.model = model
+        self.exact = dtype == torch.float32
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        if not (pixels.is_cuda and self.exact):
-            return self.model(pixels)[:, 0]
-        # By default cuDNN rounds float32 operands to 10 bits.
-        with _flags:
-            settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-            before, settings.fp32_precision = settings.fp32_precision, "ieee"
-            try:
+        if self.exact and pixels.is_cuda:
+            with ExactConvolutions():
                 return self.model(pixels)[:, 0]
-            finally:
-                settings.fp32_precision = before
+        return self.model(pixels)[:, 0]
+
+
+def fits_float16(model: NBED) -> bool:
+    return _HEADROOM * peak_value(model) < torch.finfo(torch.float16).max
+
+
+def _architecture(device: torch.device) -> int:
+    """A GPU's compute capability, such as 75 for Turing; 0 for any other device."""
+    if device.type == "cuda":
+        major, minor = torch.cuda.get_device_capability(device)
+        return 10 * major + minor
+    emulated = runtime.gpu_status(device)
+    return emulated.architecture if emulated else 0
+
+
+def _fastest_dtype(model: NBED, device: torch.device) -> torch.dtype:
+    if runtime.on_cpu(device):
+        # Only a backbone has enough large products to gain.
+        narrow = bool(model.config.backbone) and runtime.CPU_HAS_BFLOAT16
+        return torch.bfloat16 if narrow else torch.float32
+    # Float16 has three more bits than bfloat16, which matter to thinning, but a narrow range.
+    architecture = _architecture(device)
+    if architecture >= _VOLTA and fits_float16(model):
+        return torch.float16
+    return torch.bfloat16 if architecture >= _AMPERE else torch.float32
 
 
 def choose_dtype(precision: str, model: NBED, device: torch.device) -> torch.dtype:
-    if precision in _DTYPES:
-        return _DTYPES[precision]
-    if precision != "auto":
+    """The type for an ordinary float32 model, in eval mode on `device`, to be fused in."""
+    if precision == "auto":
+        return _fastest_dtype(model, device)
+    if precision not in _DTYPES:
         raise InputError(f"expected a precision in {['auto', *_DTYPES]}, got {precision!r}")
-    if device.type == "cuda":
-        narrow = torch.cuda.get_device_capability(device)[0] >= 8
-    else:  # On a CPU only a backbone has enough large products to gain.
-        narrow = device.type == "cpu" and bool(model.config.backbone) and runtime.CPU_HAS_BFLOAT16
-    return torch.bfloat16 if narrow else torch.float32
+    return _DTYPES[precision]

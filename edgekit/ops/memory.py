@@ -13,7 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_SMALLEST, _LARGEST, _POOL_BYTES, _ALIGNMENT = 2**17, 2**27, 2**29, 64
+from edgekit.ops import runtime
+
+#: The sizes of the buffers that are pooled, and of the whole pool, in bytes.
+_SMALLEST, _LARGEST = 2**17, 2**27
+_POOL_BYTES = 2**29
+_ALIGNMENT = 64
 # No lock: each step is atomic, and a buffer may come back during any of them.
 _free: defaultdict[int, list[np.ndarray]] = defaultdict(list)
 
@@ -27,7 +32,7 @@ def _release(buffer: np.ndarray) -> None:
 def empty(shape: Sequence[int], like: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """An uninitialised, contiguous tensor on the device of `like`."""
     needed = math.prod(shape) * dtype.itemsize
-    if not (like.is_cpu and _SMALLEST <= needed <= _LARGEST):
+    if not (runtime.on_cpu(like.device) and _SMALLEST <= needed <= _LARGEST):
         return like.new_empty(tuple(shape), dtype=dtype)
     size = 1 << (needed - 1).bit_length()
     try:

@@ -26,3 +26,11 @@ def choose_device(device: DeviceLike) -> torch.device:
         return torch.empty(0, device=chosen).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"cannot use device {device!r}: {str(error).splitlines()[0]}") from None
+
+
+def capturing(device: torch.device) -> bool:
+    """Whether work on this device is going into a CUDA graph, which a wait for it would break."""
+    if device.type != "cuda":
+        return False
+    with torch.cuda.device(device):
+        return torch.cuda.is_current_stream_capturing()
