@@ -18,6 +18,6 @@ def test_a_network_keeps_its_map(gpu, photo, name, dtype):
     model = edgekit.load() if name == "fast" else NBED(replace(CONFIGS[name], **narrow)).eval()
     model = model.to(gpu).requires_grad_(False)
     images = torch.from_numpy(photo[40:74, 60:93]).permute(2, 0, 1)[None].to(gpu) / 255
-    exact, fused = model(images), fusion._fused(deepcopy(model), dtype, dtype)
+    exact, fused = model(images), fusion.fused_layers(deepcopy(model), dtype, dtype)
     assert exact.std() > 0.02
     assert (fused(images) - exact).abs().mean() < 0.05 * exact.std()
