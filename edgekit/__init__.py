@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edgekit import ops
+    from edgekit.batch.streaming import stream
     from edgekit.detectors import canny, condition, load, nbed, nms, pblite, pblite_stages, sobel
     from edgekit.network.onnx_export import export
     from edgekit.scoring.benchmark import evaluate
@@ -23,9 +24,15 @@ __all__ = [
     "pblite",
     "pblite_stages",
     "sobel",
+    "stream",
     "train",
 ]
-_HOMES = {"evaluate": "scoring.benchmark", "export": "network.onnx_export", "train": "training.run"}
+_HOMES = {
+    "evaluate": "scoring.benchmark",
+    "export": "network.onnx_export",
+    "stream": "batch.streaming",
+    "train": "training.run",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,101 +1,161 @@
 """Which output each input gets."""
 
 import os
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from edgekit.io.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from edgekit.batch.ledger import Ledger, is_unlisted_output
+from edgekit.batch.writer import Writer
+from edgekit.io.kinds import IMAGE_SUFFIXES, SIDE_SUFFIXES, VIDEO_SUFFIXES
 from edgekit.system import launcher
 from edgekit.system.errors import InputError
-from edgekit.system.files import find_files, protect
+from edgekit.system.files import PathLike, protect, walk
 
-#: Marks a folder that edgekit made, whose files are outputs even if it lies among the inputs.
-MARKER = ".edgekit"
 #: Outputs that are written beside their inputs end in this, before the suffix.
 BESIDE = ".edges"
+_READ = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+#: What a format's suffix looks like, as against the end of `run.2` or `maps-0.5`.
+_SUFFIX = re.compile(r"\.\d?[a-z][a-z\d]{0,4}", re.IGNORECASE)
 
 
 class Job(NamedTuple):
     source: Path
     target: Path
-
-    @property
-    def is_video(self) -> bool:
-        return self.source.suffix.lower() in VIDEO_SUFFIXES
+    #: Whether the user named the target, and so allowed it to be replaced.
+    is_named: bool = False
 
 
-def _sources(inputs: list[Path], output: Path) -> dict[Path, Path]:
-    """Each input file once, and its place in the mirrored tree."""
-    found: dict[Path, tuple[Path, Path]] = {}
-    for item in inputs:
-        if not item.is_dir():
-            found.setdefault(item.parent.resolve() / item.name, (item, Path(item.name)))
-            continue
-        files = find_files(item, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-        if not files:
-            raise InputError(f"{item} holds no images or videos")
-        prefix = Path(item.resolve().name if len(inputs) > 1 else "")
-        for file in files:
-            place = file.relative_to(item)
-            made = any((item / folder / MARKER).exists() for folder in place.parents[:-1])
-            if not made and not (file.stem.endswith(BESIDE) and item.resolve() == output.resolve()):
-                found.setdefault(file.parent.resolve() / file.name, (file, prefix / place))
-    return dict(found.values())
+class Plan(NamedTuple):
+    jobs: list[Job]
+    #: A line for each thing in the folders that gets no job, and may have been meant to.
+    left_out: list[str]
 
 
-def _single(source: Path, output: Path, suffix: str) -> Job:
-    job = Job(source, output)
-    allowed = sorted(VIDEO_SUFFIXES - {".mpg", ".mpeg"}) if job.is_video else [suffix]
-    if output.suffix.lower() not in allowed:
-        raise InputError(f"{output}: expected a name that ends in {' or '.join(allowed)}")
-    return job
+class _Input(NamedTuple):
+    path: Path
+    #: Where it lies in the mirrored tree.
+    place: Path
 
 
-def _mirrored(sources: dict[Path, Path], output: Path, suffix: str) -> list[Job]:
-    common = Path(os.path.commonpath([os.path.abspath(source.parent) for source in sources]))
+def _strangers(files: list[Path]) -> list[str]:
+    """A line for each kind of file that may be a picture, but is not one that edgekit reads."""
+    kinds = defaultdict(list)
+    for file in files:
+        if file.suffix.lower() not in _READ | SIDE_SUFFIXES:
+            kinds[file.suffix.lower()].append(file)
+    lines = []
+    for suffix, (first, *rest) in kinds.items():
+        others = f" and {len(rest)} more" if rest else ""
+        lines.append(f"left out {first}{others}: edgekit does not look for pictures in {suffix}")
+    return lines
 
-    def target(source: Path, attempt: int) -> Path:
-        """First by the stem, then by the whole name, then by the path as well."""
-        place = sources[source] if attempt < 2 else Path(os.path.relpath(source, common))
-        path = output / (place.with_suffix("") if attempt == 0 else place)
-        # Beside the inputs, `a.png` may well be a photo that was not named.
-        beside = BESIDE if path.parent.resolve() == source.parent.resolve() else ""
-        return path.with_name(
-            path.name + beside + (".mp4" if Job(source, path).is_video else suffix)
+
+def _contents(folder: Path, output: Path, left_out: list[str]) -> list[Path]:
+    """The inputs in a folder. Earlier outputs are not among them, unless there is nothing else."""
+    listing = walk(folder)
+    ledger = Ledger()
+    is_unlisted = cache(is_unlisted_output)
+    writes_beside = folder.resolve() == output.resolve()
+
+    def is_output(file: Path) -> bool:
+        between = file.relative_to(folder).parents[:-1]
+        return (
+            any(is_unlisted(folder / parent) for parent in between)
+            or (writes_beside and file.stem.endswith(BESIDE))
+            or ledger.wrote(file)
         )
 
-    attempts = dict.fromkeys(sources, 0)
+    theirs = [file for file in listing.files if not is_output(file)]
+    left_out += [f"left out {path}: {reason}" for path, reason in listing.closed.items()]
+    left_out += _strangers(theirs)
+    left_out += [
+        f"left out {file}: the link leads nowhere"
+        for file in theirs
+        if not file.suffix and not os.path.exists(file)
+    ]
+    holds_output = output.resolve().is_relative_to(folder.resolve())
+    for files in (theirs, [] if holds_output else listing.files):
+        if readable := [file for file in files if file.suffix.lower() in _READ]:
+            return readable
+    raise InputError("; ".join([f"{folder} holds no images or videos", *left_out]))
+
+
+def _inputs(items: list[Path], output: Path, left_out: list[str]) -> list[_Input]:
+    """Each input file once."""
+    found = []
+    for item in items:
+        if item.is_dir():
+            prefix = Path(item.resolve().name if len(items) > 1 else "")
+            files = _contents(item, output, left_out)
+            found += [_Input(file, prefix / file.relative_to(item)) for file in files]
+        else:
+            found.append(_Input(item, Path(item.name)))
+    unique: dict[Path, _Input] = {}
+    for one in found:
+        unique.setdefault(one.path.parent.resolve() / one.path.name, one)
+    return list(unique.values())
+
+
+def _mirrored(inputs: list[_Input], output: Path, writer: Writer) -> list[Job]:
+    common = os.path.commonpath([os.path.abspath(one.path.parent) for one in inputs])
+    suffixes = {one: writer.suffix_for(one.path) for one in inputs}
+
+    def target(one: _Input, attempt: int) -> Path:
+        """First by the stem, then by the whole name, then by the path as well."""
+        places = one.place.with_suffix(""), one.place, Path(os.path.relpath(one.path, common))
+        path = output / places[attempt]
+        # Beside the inputs, `a.png` may well be a photo that was not named.
+        beside = BESIDE if path.parent.resolve() == one.path.parent.resolve() else ""
+        return path.with_name(path.name + beside + suffixes[one])
+
+    def names(path: Path) -> list[str]:
+        """As a file system that ignores case sees them."""
+        return [str(output).casefold() for output in writer.outputs(path)]
+
+    attempts = dict.fromkeys(inputs, 0)
     while True:
-        jobs = [Job(source, target(source, attempt)) for source, attempt in attempts.items()]
-        # Some file systems ignore case.
-        uses = Counter(str(job.target).casefold() for job in jobs)
-        clashing = [job.source for job in jobs if uses[str(job.target).casefold()] > 1]
-        if all(attempts[source] == 2 for source in clashing):
-            return jobs
-        attempts |= {source: min(attempts[source] + 1, 2) for source in clashing}
+        targets = {one: target(one, attempt) for one, attempt in attempts.items()}
+        uses = Counter(name for path in targets.values() for name in names(path))
+        clashing = [one for one in inputs if any(uses[name] > 1 for name in names(targets[one]))]
+        if all(attempts[one] == 2 for one in clashing):
+            return [Job(one.path, path) for one, path in targets.items()]
+        attempts |= {one: min(attempts[one] + 1, 2) for one in clashing}
 
 
-def plan(inputs: list[Path], output: Path, suffix: str) -> list[Job]:
+def _names_a_file(items: list[Path], output: PathLike, writer: Writer) -> bool:
+    path = Path(output)
+    if path.is_dir() or os.fspath(output).endswith(("/", os.sep)):
+        return False
+    suffix = path.suffix.lower()
+    if len(items) > 1 or items[0].is_dir():
+        if suffix in _READ | {".npy", *writer.suffixes} or path.exists():
+            raise InputError(f"{path} names one file; several inputs need a folder")
+        return False
+    if suffix in writer.suffixes:
+        return True
+    if _SUFFIX.fullmatch(suffix) or path.exists():
+        raise InputError(
+            f"{path}: expected a name that ends in {' or '.join(writer.suffixes)}, "
+            "or in / for a folder"
+        )
+    return False
+
+
+def plan(items: list[Path], output: PathLike, writer: Writer) -> Plan:
     """One job for each input file. No two share an output, and no output is an input."""
-    sources = _sources(inputs, output)
-    names_a_file = output.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
-    if names_a_file and not output.is_dir():
-        if len(inputs) > 1 or inputs[0].is_dir():
-            raise InputError(f"{output} names one file; several inputs need a folder")
-        jobs = [_single(inputs[0], output, suffix)]
+    left_out: list[str] = []
+    if _names_a_file(items, output, writer):
+        jobs = [Job(items[0], Path(output), is_named=True)]
     else:
-        jobs = _mirrored(sources, output, suffix) if sources else []
-    if shared := [path for path, uses in Counter(job.target for job in jobs).items() if uses > 1]:
+        jobs = _mirrored(_inputs(items, Path(output), left_out), Path(output), writer)
+    outputs = Counter(path for job in jobs for path in writer.outputs(job.target))
+    if shared := [path for path, uses in outputs.items() if uses > 1]:
         raise InputError(f"two inputs would both be written to {shared[0]}")
-    protect(sources, (job.target for job in jobs))
-    return jobs
-
-
-def make_folder(output: Path) -> None:
-    if not output.exists():
-        output.mkdir(parents=True, exist_ok=True)
-        (output / MARKER).touch()
+    protect((job.source for job in jobs), outputs)
+    return Plan(jobs, left_out)
 
 
 def share(jobs: list[Job]) -> list[Job]:

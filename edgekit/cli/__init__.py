@@ -1,5 +1,6 @@
 """The `edgekit` command. Each command imports torch only once it runs, so help is quick."""
 
+import logging
 import sys
 import warnings
 
@@ -26,8 +27,10 @@ app.command()(info.info)
 
 
 def main() -> None:
-    # Pillow warns of images over half its limit, which edgekit is made to handle.
-    warnings.filterwarnings("ignore", "Image size .* exceeds limit")
+    # A bad file gets one line of edgekit's, and none from the libraries that tried to read it.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    for library in ("tifffile", "imagecodecs"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         app(prog_name="edgekit")
     except MISTAKES as error:

@@ -4,12 +4,15 @@ import inspect
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
 import edgekit
 from edgekit.system.errors import InputError
+
+if TYPE_CHECKING:
+    from edgekit.io.pictures import Reading
 
 Command = Callable[..., None]
 
@@ -32,7 +35,7 @@ _OPTIONS = {
     "thin": _Spec(bool, "nbed: make lines one pixel wide."),
     "line_width": _Spec(float, "nbed: draw lines this many pixels wide."),
     "resolution": _Spec(int, "nbed, pblite: look at a copy whose short side has this many pixels."),
-    "scales": _Spec(str, "nbed, pblite: sizes to average, such as 1,1.5."),
+    "scales": _Spec(str, "nbed, pblite: sizes to average, such as 1,1.5, or pyramid."),
     "precision": _Spec(str, "nbed: auto (default), float32, bfloat16 or float16."),
     "normalization": _Spec(str, "Official checkpoints: imagenet (default), unit or signed."),
     "recipe": _Spec(str, "pblite: learned (default) or classic."),
@@ -93,7 +96,7 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     """The options that the user set, as Python takes them."""
     values = {name: value for name, value in values.items() if value is not None}
     for name, kind in _LISTS.items():
-        if name in values:
+        if name in values and (name, values[name]) != ("scales", "pyramid"):
             try:
                 values[name] = tuple(kind(part) for part in values[name].split(","))
             except ValueError:
@@ -103,10 +106,17 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
+def reading(values: dict[str, Any]) -> "Reading":
+    from edgekit.io.pictures import Reading
+
+    return Reading(**given({name: values.get(name) for name in READING}))
+
+
 def make_detector(name: Name, values: dict[str, Any]) -> Callable[[Any], Any]:
     """The detector with its options bound. A mistake in them stops here, before any work."""
     import numpy as np
 
+    from edgekit.inference import graphs
     from edgekit.io.pictures import Picture
 
     values = given(values)
@@ -114,4 +124,6 @@ def make_detector(name: Name, values: dict[str, Any]) -> Callable[[Any], Any]:
         raise InputError(f"{name} has no option {flag(strays[0])}")
     detector = partial(getattr(edgekit, name), **values)
     detector(Picture(np.zeros((1, 1, 3), np.uint8)))
+    # The command owns its process, so no other thread's work can disturb a capture.
+    graphs.allow_capture()
     return detector

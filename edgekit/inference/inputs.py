@@ -16,7 +16,7 @@ from edgekit.io.pictures import AS_GIVEN, Picture, picture_of, pictures_of
 from edgekit.io.pictures import Channels as Channels
 from edgekit.io.pictures import Reading as Reading
 from edgekit.ops.pixels import BatchDetector, to_float
-from edgekit.system.devices import DeviceLike, choose_device
+from edgekit.system.devices import DeviceLike, capturing, choose_device
 from edgekit.system.errors import InputError, InputTypeError
 
 HostImage = File | Image.Image | np.ndarray
@@ -57,18 +57,41 @@ def arrays_of(images: Tensor) -> np.ndarray:
     return (images.float() if images.dtype == torch.bfloat16 else images).numpy()
 
 
-def _from_tensor(images: Tensor, reading: Reading) -> Tensor:
-    images = channels_first(images, reading)
-    is_simple = images.shape[1] != 4 and reading.value_range is None and reading.bands is None
-    if is_simple and images.is_floating_point():
-        images = images.float()
+def _unit_floats(images: Tensor, reading: Reading) -> Tensor:
+    """Floats in [0, 1]. A GPU is waited for once, and not at all while a graph is captured."""
+    images = images.float()
+    within = False
+    if not capturing(images.device):
         low, high = torch.stack(torch.aminmax(images)).tolist()
         check_floats(low, high, reading)
-        images = images.clamp(0, 1) if low < 0 or high > 1 else images
-    elif not (is_simple and images.dtype == torch.uint8 and images.amax((1, 2, 3)).min() > 1):
-        # Masks, deep data and the like are rare enough to go through the host, where the rules are.
-        with _opened(arrays_of(images), reading) as pictures:
-            return _stacked(list(pictures.items)).to(images.device)
+        within = low >= 0 and high <= 1
+    if window := reading.window:
+        return (images - window.black).div_(window.white - window.black).clamp_(0, 1)
+    return images if within else images.clamp(0, 1)
+
+
+def _masks_brightened(images: Tensor) -> Tensor:
+    """Bytes in which each image of only 0 and 1 has become one of 0 and 255."""
+    if images.shape[1] == 3 and not images.is_cpu:
+        return images  # Masks have one channel, and looking would slow every photo down.
+    is_mask = images.amax((1, 2, 3), keepdim=True) <= 1
+    if images.is_cpu and not is_mask.any():
+        return images
+    return torch.where(is_mask, images * 255, images)
+
+
+def _from_tensor(images: Tensor, reading: Reading) -> Tensor:
+    images = channels_first(images, reading)
+    is_simple = images.shape[1] != 4 and reading.bands is None
+    # Doubles may hold a small signal on a pedestal, which float32 would lose.
+    is_precise = images.dtype == torch.float64 and reading.window is not None
+    if is_simple and images.is_floating_point() and not is_precise:
+        images = _unit_floats(images, reading)
+    elif is_simple and images.dtype == torch.uint8 and reading.window is None:
+        images = _masks_brightened(images)
+    else:
+        # Deep data and the like are rare enough to go through the host, where the rules are.
+        return pixels_of(arrays_of(images), reading).to(images.device)
     images = images.expand(-1, 3, -1, -1)
     return images.flip(1) if reading.channels == "bgr" else images
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -34,7 +34,7 @@ _READERS = {
 _HEAD_BYTES = 600
 
 
-def is_file(image: object) -> bool:
+def is_file(image: object) -> TypeGuard[File]:
     kinds = str | os.PathLike | bytes | bytearray | memoryview
     return isinstance(image, kinds) or hasattr(image, "read")
 

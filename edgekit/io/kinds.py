@@ -10,3 +10,11 @@ VIDEO_SUFFIXES = frozenset(
     | {".wmv", ".flv", ".ogv", ".mxf"}
 )
 MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".mat"}
+#: The kinds of video that it writes.
+WRITTEN_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+#: What often lies beside pictures and is no picture, so that passing over it needs no word.
+SIDE_SUFFIXES = frozenset(
+    {"", ".txt", ".md", ".json", ".jsonl", ".csv", ".tsv", ".xml", ".yaml", ".yml", ".toml", ".ini"}
+    | {".log", ".db", ".xmp", ".aae", ".thm", ".srt", ".tfw", ".jgw", ".pgw", ".prj", ".ovr"}
+    | {".py", ".pyc", ".ipynb", ".sh", ".html", ".lst"}
+)

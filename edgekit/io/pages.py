@@ -12,6 +12,9 @@ from edgekit.system.errors import InputError
 
 #: The most pixels in a page, which is Pillow's limit too.
 MOST_PIXELS = 178_956_970
+#: How many of each of TIFF's units make an inch: inches, centimetres, millimetres and microns.
+_IN_AN_INCH = {2: 1, 3: 2.54, 4: 25.4, 5: 25400}
+_FINEST_PRINT = 1200.5
 
 
 class Window(NamedTuple):
@@ -73,6 +76,28 @@ class Geometry:
     dialect: Literal["imagej", "ome"] | None = None
     calibration: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether it gives a place or a size, as against the dots an inch that any program sets."""
+        dots = self.resolution[0] * _IN_AN_INCH.get(self.unit, 0) if self.resolution else 0
+        return bool(self.tags or self.calibration) or dots > _FINEST_PRINT
+
+
+class Clip(NamedTuple):
+    """What a video's map needs to know of it in order to play alike."""
+
+    frames: int
+    #: The unit of its times, in seconds.
+    tick: Fraction
+    #: Its usual frames a second.
+    rate: Fraction
+    #: Whether its frames are evenly spaced at that rate.
+    is_even: bool
+    #: How long the last frame stays, in seconds.
+    last_duration: Fraction
+    #: An upright pixel's width over its height.
+    pixel_shape: Fraction = Fraction(1)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -86,6 +111,8 @@ class Source:
     geometry: Geometry = field(default_factory=Geometry)
     #: Whether all pages are sure to have one size and one type.
     uniform: bool = True
+    #: For a video, goes through it without decoding. Not to be called while its pages are read.
+    clip: Callable[[], Clip] | None = None
 
 
 def check_size(name: str, width: int, height: int) -> None:

@@ -4,14 +4,16 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, BinaryIO, NamedTuple
+from functools import cache, partial
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from edgekit.io.pages import Page, Source, Timing, Window, check_size, plain_page, upright
+from edgekit.io.framing import stated_size
+from edgekit.io.pages import Clip, Page, Source, Timing, Window, check_size, plain_page, upright
 from edgekit.system.errors import InputError
 
 #: EXIF's orientation, by the signs of the four numbers that turn and mirror in a display matrix.
@@ -27,20 +29,8 @@ _ORIENTATIONS = {
 _DEFAULT_RATE = Fraction(25)
 #: More bytes than this between two of Matroska's blocks are more than their headers.
 _LONGEST_HEADERS = 128
-
-
-class Clip(NamedTuple):
-    """What a video's map needs to know of it in order to play alike."""
-
-    frames: int
-    #: The unit of its times, in seconds.
-    tick: Fraction
-    #: Its usual frames a second.
-    rate: Fraction
-    #: Whether its frames are evenly spaced at that rate.
-    is_even: bool
-    #: An upright pixel's width over its height.
-    pixel_shape: Fraction = Fraction(1)
+#: The seconds by which a stated length may be off, through rounding and the sound's padding.
+_ROUGHLY = Fraction(1, 4)
 
 
 def fraction(value: Any) -> Fraction:
@@ -87,8 +77,9 @@ def _damaged(name: str, seconds: Fraction) -> InputError:
 class _Demuxer:
     """The video's packets. FFmpeg stops or skips at damage without a word, so this looks for it."""
 
-    def __init__(self, container: InputContainer, name: str) -> None:
+    def __init__(self, container: InputContainer, name: str, stated_size: int) -> None:
         self.container = container
+        self.stated_size = stated_size
         self.name = name
         self.stream = _picture_stream(container, name)
         self.period = 1 / _rate(self.stream)
@@ -127,16 +118,22 @@ class _Demuxer:
         self.played = max(self.played, end)
 
     def _is_whole(self) -> bool:
-        """Whether all that the file's header promises has come."""
+        """Whether all that the file's header and index promise has come."""
         kind = self.container.format.name
-        if kind == "avi":
-            return self.shown >= (self.stream.frames - 1) * fraction(self.stream.time_base)
-        if self.is_matroska or kind in ("flv", "asf", "mxf"):
-            promised = Fraction(self.container.duration or 0, av.time_base)
-            # The length that is stated includes the sound's padding, and is rounded.
-            return self.played >= promised - max(self.period * 3 / 2, Fraction(1, 10))
-        ends = (entry.pos + entry.size for entry in self.stream.index_entries)
-        return max(ends, default=0) <= (self.container.size or 0)
+        entries = self.stream.index_entries
+        size = self.container.size or 0
+        if self.stated_size > size:
+            return False
+        if kind == "avi":  # Its frames are timed by counting, so any that are lost shorten it.
+            last = max((entry.timestamp for entry in entries), default=0)
+            return self.shown > last * fraction(self.stream.time_base)
+        ends_early = self.played + _ROUGHLY < Fraction(self.container.duration or 0, av.time_base)
+        if self.is_matroska:  # A last frame may be held, but then only the index follows it.
+            unread = size - (self.position or 0)
+            return not (ends_early and unread > _LONGEST_HEADERS * (len(entries) + 2))
+        if kind in ("flv", "mxf"):
+            return not ends_early
+        return all(entry.pos + entry.size <= size for entry in entries)
 
     def packets(self) -> Iterator[av.Packet]:
         started = False
@@ -175,6 +172,13 @@ class _Demuxer:
             raise self.damaged()
 
 
+@contextmanager
+def _demuxing(file: BinaryIO, name: str) -> Iterator[_Demuxer]:
+    size = stated_size(file)
+    with open_container(file, name) as container:
+        yield _Demuxer(container, name, size)
+
+
 def _then_none(packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
     """None tells a decoder to give up the frames that it holds."""
     yield from packets
@@ -209,17 +213,18 @@ def _page(frame: av.VideoFrame, first: av.VideoFrame, converter: VideoReformatte
 
 
 def _pages(file: BinaryIO, name: str) -> Generator[Page, None, None]:
-    with open_container(file, name) as container:
-        demuxer = _Demuxer(container, name)
+    with _demuxing(file, name) as demuxer:
         tick = fraction(demuxer.stream.time_base)
-        zero = origin(container)
+        zero = origin(demuxer.container)
         converter = VideoReformatter()
         first = None
         last: Timing | None = None
         for frame in demuxer.frames():
             first = first or frame
-            # AVI has no times of showing, and FFmpeg's guess at them may be out of order.
-            stamp = frame.dts if container.format.name == "avi" and last is None else frame.pts
+            stamp = frame.pts
+            if demuxer.container.format.name == "avi":
+                # AVI has only times of decoding, which run late by what the decoder holds back.
+                stamp = None if frame.dts is None else frame.dts - (first.dts or 0)
             start = None if stamp is None else stamp * tick - zero
             if start is None or (last is not None and start <= last.start):
                 start = Fraction(0) if last is None else last.start + last.duration
@@ -227,20 +232,19 @@ def _pages(file: BinaryIO, name: str) -> Generator[Page, None, None]:
             yield replace(_page(frame, first, converter), timing=last)
 
 
-def survey(file: BinaryIO, name: str) -> Clip:
+def _survey(file: BinaryIO, name: str) -> Clip:
     """Go through a video without decoding it, which finds most damage in a moment."""
-    with open_container(file, name) as container:
-        demuxer = _Demuxer(container, name)
+    with _demuxing(file, name) as demuxer:
         stamps = [packet.pts for packet in demuxer.packets() if not packet.is_discard]
         tick = fraction(demuxer.stream.time_base)
         steps = np.diff(sorted(stamp for stamp in stamps if stamp is not None))
         is_even = bool(np.all(abs(steps - float(demuxer.period / tick)) < 1.001))
         pixel_shape = fraction(demuxer.stream.sample_aspect_ratio) or Fraction(1)
-    with open_container(file, name) as container:
-        if _orientation(next(_Demuxer(container, name).frames())) in (5, 6, 7, 8):
+    with _demuxing(file, name) as demuxer:
+        if _orientation(next(demuxer.frames())) in (5, 6, 7, 8):
             pixel_shape = 1 / pixel_shape
-    return Clip(len(stamps), tick, 1 / demuxer.period, is_even, pixel_shape)
+    return Clip(len(stamps), tick, 1 / demuxer.period, is_even, demuxer.period, pixel_shape)
 
 
 def open_source(file: BinaryIO, name: str) -> Source:
-    return Source(name, lambda: _pages(file, name), count=None)
+    return Source(name, partial(_pages, file, name), None, clip=cache(partial(_survey, file, name)))

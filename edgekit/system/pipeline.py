@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice, repeat
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,3 +34,15 @@ def ahead(
 def _finished(future: Future[R]) -> Future[R]:
     future.exception()
     return future
+
+
+def in_background(items: Generator[T, None, None], depth: int = 3) -> Generator[T, None, None]:
+    """The same items, made on another thread and at most `depth` ahead. Errors come in turn."""
+
+    def step(_: None) -> list[T]:
+        return list(islice(items, 1))
+
+    # The thread must have stopped before the generator can be closed.
+    with closing(items), closing(ahead(step, repeat(None), 1, depth)) as futures:
+        while made := next(futures).result():
+            yield made[0]

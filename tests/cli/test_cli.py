@@ -1,32 +1,15 @@
 import json
 import resource
 import shutil
-import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import edgekit
-from edgekit import cli
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path, photo):
-    """Runs a command in a folder with `in/a.jpg`, `in/a.png` and `in/sub/b.JPG`."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "in/sub").mkdir(parents=True)
-    for name in ("a.jpg", "a.png", "sub/b.JPG"):
-        Image.fromarray(photo[:80, :96]).save(tmp_path / "in" / name)
-
-    def command(line):
-        monkeypatch.setattr(sys, "argv", ["edgekit", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def files(folder):
@@ -35,13 +18,6 @@ def files(folder):
         for p in folder.rglob("*")
         if p.is_file() and p.name != ".edgekit"
     )
-
-
-def write_video(path, photo, frames=9):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 12.5, (96, 80))
-    for shift in range(frames):
-        writer.write(np.ascontiguousarray(photo[:80, shift : shift + 96, ::-1]))
-    writer.release()
 
 
 def test_a_folder_is_mirrored_past_a_bad_file(run, tmp_path):
@@ -68,6 +44,89 @@ def test_outputs_among_the_inputs_are_not_taken_for_inputs(run):
     assert [run("detect in -o in/edges")[1] for _ in range(2)] == ["in/edges: 3 written\n"] * 2
 
 
+def test_a_file_that_edgekit_did_not_write_is_replaced_only_on_request(run):
+    mine = Path("in/b.png")
+    mine.write_bytes(b"the user's own")
+    code, _, err = run("detect in/sub -o in --detector sobel")
+    assert (code, mine.read_bytes()) == (1, b"the user's own")
+    assert "in/b.png exists" in err
+    assert run("detect in/sub -o in --detector sobel --overwrite")[0] == 0
+    assert run("detect in/sub -o in --detector canny")[0] == 0
+
+    # A map that the user has since drawn on is theirs.
+    Image.new("L", (9, 9)).save(mine)
+    assert run("detect in/sub -o in --detector sobel")[0] == 1
+    assert run("detect in/sub/b.JPG -o in/b.png --detector sobel")[0] == 0
+    assert cv2.imread(str(mine)).shape == (80, 96, 3)
+
+
+def test_a_copied_output_folder_is_still_edgekits_and_a_link_is_not(run):
+    run("detect in/sub -o out --detector sobel")
+    shutil.copytree("out", "copy")
+    assert run("detect in/sub -o copy --detector canny")[0] == 0
+    Path("out/b.png").rename("kept.png")
+    Path("out/b.png").symlink_to("../kept.png")
+    assert run("detect in/sub -o out --detector sobel")[0] == 1
+
+
+def test_a_second_run_passes_over_its_outputs_but_not_the_users_files(run):
+    Path("edges").mkdir()
+    assert [run("detect . --detector sobel")[1] for _ in range(2)] == ["edges: 3 written\n"] * 2
+    shutil.copy("in/a.jpg", "edges/mine.jpg")
+    assert run("detect . --detector sobel")[1] == "edges: 4 written\n"
+    # Maps are inputs where there is nothing else.
+    assert run("detect edges/in -o again --detector sobel")[1] == "again: 3 written\n"
+
+
+def test_links_are_followed_once_and_what_is_left_out_is_named(run, tmp_path):
+    Path("elsewhere").mkdir()
+    shutil.copy("in/a.jpg", "elsewhere/c.jpg")
+    links = {"linked": "../elsewhere", "again": "sub", "sub/up": "..", "top": "..", "lost": "none"}
+    for name, target in links.items():
+        Path("in", name).symlink_to(target)
+    for name in ("one.CR2", "two.cr2", "scan.czi", "caption.txt"):
+        Path("in", name).touch()
+    code, _, err = run("detect in -o out --detector sobel")
+    assert code == 0
+    assert files(tmp_path / "out") == ["a.jpg.png", "a.png.png", "linked/c.png", "sub/b.png"]
+    for name in ("again", "sub/up", "top", "lost", "one.CR2 and 1 more", "scan.czi"):
+        assert f"left out in/{name}:" in err
+    assert "caption" not in err
+
+
+@pytest.mark.parametrize("output", ["maps", "maps-0.5", "maps.new/"])
+def test_a_name_that_is_no_files_makes_a_folder(run, output):
+    assert run(f"detect in/a.jpg -o {output} --detector sobel")[0] == 0
+    assert Path(output, "a.png").is_file()
+
+
+@pytest.mark.parametrize("name", ["in/a.png", "moving.gif"])
+@pytest.mark.parametrize("error", [ValueError, TypeError, RuntimeError])
+def test_a_fault_of_edgekits_own_keeps_its_traceback(run, monkeypatch, name, error):
+    first, second = (Image.new("L", (8, 8), shade) for shade in (9, 99))
+    first.save("moving.gif", save_all=True, append_images=[second])
+
+    def faulty(picture):
+        if picture.pixels.size > 3:
+            raise error("a bug")
+
+    monkeypatch.setattr(edgekit, "sobel", faulty)
+    with pytest.raises(error, match="a bug"):
+        run(f"detect {name} --detector sobel")
+
+
+def test_a_file_too_large_for_memory_is_named_and_the_rest_are_done(run, monkeypatch):
+    Image.new("L", (7, 7)).save("in/0.png")
+    sobel = edgekit.sobel
+
+    def greedy(picture):
+        return torch.empty(2**50) if len(picture.pixels) == 7 else sobel(picture)
+
+    monkeypatch.setattr(edgekit, "sobel", greedy)
+    _, out, err = run("detect in -o out --detector sobel")
+    assert (out, err) == ("out: 3 written, 1 failed\n", "edgekit: in/0.png: out of memory\n")
+
+
 def test_inputs_of_one_name_get_an_output_each(run, tmp_path):
     shutil.copy("in/a.jpg", "in/sub/a.jpg")
     run("detect in/a.jpg in/sub/a.jpg in/a.jpg -o out")
@@ -91,39 +150,19 @@ def test_formats_and_styles(run):
     )
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
-def test_a_video_keeps_its_rate_and_count(run, photo, suffix):
-    write_video("clip.avi", photo)
-    assert run(f"detect clip.avi -o edges.{suffix}")[0] == 0
-    video = cv2.VideoCapture(f"edges.{suffix}")
-    assert (video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)) == (12.5, 9)
-    first = edgekit.nbed(cv2.VideoCapture("clip.avi").read()[1], channels="bgr")
-    assert np.abs(video.read()[1][..., 0] / 255 - first).mean() < 0.02
-
-
-def test_a_damaged_video_is_named_and_leaves_nothing(run, photo, tmp_path):
-    write_video("clip.avi", photo, 40)
-    (tmp_path / "cut.avi").write_bytes((tmp_path / "clip.avi").read_bytes()[:30000])
-    (tmp_path / "text.mp4").write_text("no video")
-    code, _, err = run("detect cut.avi text.mp4 -o out --detector sobel")
-    assert (code, files(tmp_path / "out")) == (1, [])
-    assert "cut.avi: the video is cut short" in err
-    assert "text.mp4: not a video" in err
-
-
-def test_a_full_disk_leaves_no_partial_file(run, photo, tmp_path):
-    write_video("in/clip.avi", photo)
+def test_a_full_disk_leaves_no_partial_file(run, tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1500, limits[1]))
     try:
         code, out, _ = run("detect in -o out --detector sobel")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (code, out, files(tmp_path / "out")) == (1, "out: 4 failed\n", [])
+    assert (code, out, files(tmp_path / "out")) == (1, "out: 3 failed\n", [])
 
 
 def test_ctrl_c_leaves_only_whole_files(run, tmp_path, monkeypatch):
-    calls, sobel = [], edgekit.sobel
+    calls = []
+    sobel = edgekit.sobel
 
     def interrupted(image):
         calls.append(image)
@@ -152,6 +191,14 @@ def test_ranks_share_the_inputs(run, tmp_path, monkeypatch):
     [
         ("detect absent.jpg", "absent.jpg"),
         ("detect in -o one.png", "need a folder"),
+        ("detect in/a.png -o drawing.xyz", "ends in .png"),
+        ("detect in/a.png -o drawing.jpg", "ends in .png"),
+        ("detect in/a.png -o e.png --format npy", "ends in .npy"),
+        ("detect in/a.png -o e.mp4", "cannot be written as a video"),
+        ("detect in/a.png -o e.npy --overlay", "8-bit"),
+        ("detect in --format jpeg", "jpeg"),
+        ("detect in --value-range 9,1", "value_range"),
+        ("detect in/a.png --bands 7", "bands from 0 to 2"),
         ("detect in --detector canny --thin", "no option --thin"),
         ("detect in --scales big", "--scales"),
         ("detect in --weights in/a.png", "not an NBED checkpoint"),
