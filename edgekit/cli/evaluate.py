@@ -11,6 +11,12 @@ from edgekit.cli.console import printable
 from edgekit.system.errors import InputError
 
 
+def _subset(text: str | None) -> str | list[str] | None:
+    if text and "," in text and not Path(text).is_file():
+        return [name.strip() for name in text.split(",") if name.strip()]
+    return text
+
+
 @options.shared(*options.ALL)
 def evaluate(
     predictions: Annotated[
@@ -23,15 +29,26 @@ def evaluate(
         bool | None, Option(help="Run the papers' NMS first. [default: for nbed and sobel only]")
     ] = None,
     tolerance: Annotated[
-        float, Option(help="As a share of the diagonal; NYUDv2 uses 0.011.")
-    ] = 0.0075,
+        float | None,
+        Option(help="As a share of the diagonal; NYUDv2 uses 0.011. [default: 0.0075]"),
+    ] = None,
     thresholds: int = 99,
-    split: Annotated[str, Option(help="The split of a dataset's root.")] = "test",
+    labels: Annotated[
+        str | None,
+        Option(help="lines, or filled regions whose outlines count. [default: by their shapes]"),
+    ] = None,
+    split: Annotated[
+        str | None, Option(help="The split of a dataset's root. [default: test]")
+    ] = None,
+    subset: Annotated[
+        str | None,
+        Option(help="Score only these: names with commas, a pattern with *, or a .txt of names."),
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
     per_image: Annotated[bool, Option("--per-image", help="List each image's best score.")] = False,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A folder for the JSON, the official files and the plot."),
+        Option("--output", "-o", help="A folder for the figures, the plot and the worst images."),
     ] = None,
     compare: Annotated[
         list[Path] | None,
@@ -47,30 +64,22 @@ def evaluate(
         raise InputError(f"{options.flag(next(iter(strays)))} needs --detector")
     if compare and not output:
         raise InputError("--compare needs --output, the folder for the plot")
-    others = {str(folder): report.read_curve(folder) for folder in compare or []}
-    if output and output.exists() and not output.is_dir():
-        raise InputError(f"{output} is a file; expected a folder for the report")
+    if nms is None:
+        nms = detector in ("nbed", "sobel") and not settings["thin"]
     score = edgekit.evaluate(
         predictions,
         truth,
-        nms=(detector in ("nbed", "sobel") and not settings["thin"]) if nms is None else nms,
-        tolerance=tolerance,
+        nms=nms,
         thresholds=thresholds,
         detector=options.make_detector(detector, settings) if detector else None,
         split=split,
+        subset=_subset(subset),
+        output=output,
+        compare=compare or (),
         progress=True,
+        **options.given({"tolerance": tolerance, "labels": labels}),
     )
     if json:
         print(report.as_json(score))
     else:
         print("\n".join(printable(line) for line in report.as_table(score, per_image)))
-    if output:
-        from edgekit.scoring.plot import save_plot
-
-        report.write_files(score, output)
-        curves = {str(output): score.curve, **others}
-        short = {Path(name).resolve().name: curve for name, curve in curves.items()}
-        named = short if len(short) == len(curves) else curves
-        save_plot(
-            {printable(name): curve for name, curve in named.items()}, output / "pr_curve.png"
-        )

@@ -64,6 +64,7 @@ _ACCEPTED = {
 _LISTS = {
     "scales": float,
     "teacher_scales": float,
+    "added_blocks": int,
     "radii": int,
     "value_range": float,
     "bands": int,

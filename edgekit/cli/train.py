@@ -9,6 +9,7 @@ import edgekit
 from edgekit.cli import options
 from edgekit.cli.console import printable
 from edgekit.system import launcher
+from edgekit.training.recipes import PRESETS
 
 
 @options.shared("device")
@@ -20,20 +21,22 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", help="The run's folder. Repeat the command to resume it.")
     ] = Path("runs/edgekit"),
-    preset: Annotated[
-        str,
-        Option(
-            help="finetune, fast, accurate, accurate-finish, pblite, paper-bsds, paper-nyud "
-            "or paper-biped."
-        ),
-    ] = "finetune",
+    preset: Annotated[str, Option(help=f"One of {', '.join(PRESETS)}.")] = "finetune",
     weights: Annotated[str | None, Option(help="Start from fast, accurate or a file.")] = None,
     config: Annotated[
         str | None, Option(help="Start this architecture afresh, such as paper-unet.")
     ] = None,
     split: Annotated[
-        str, Option(help="The split of a dataset's root, such as train+val.")
-    ] = "train",
+        str | None,
+        Option(help="The split of a dataset's root, such as train+val. [default: train]"),
+    ] = None,
+    label_kind: Annotated[
+        str | None,
+        Option(help="lines, or filled regions whose outlines count. [default: by their shapes]"),
+    ] = None,
+    full_labels: Annotated[
+        Path | None, Option(help="Labels of every edge, which detail=1 learns from.")
+    ] = None,
     validation: Annotated[
         Path | None, Option(help="A dataset's root or a list file to score.")
     ] = None,
@@ -50,6 +53,15 @@ def train(
     rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
     dropout: Annotated[
         float | None, Option(help="The share of a frozen backbone's channels to drop.")
+    ] = None,
+    details: Annotated[
+        bool | None, Option(help="Learn three levels of detail. [default: the preset's]")
+    ] = None,
+    views: Annotated[
+        int | None, Option(help="Run a frozen backbone once, on this many copies of each image.")
+    ] = None,
+    added_blocks: Annotated[
+        str | None, Option(help="Blocks to add to each of the three stages, such as 0,1,2.")
     ] = None,
     label_offset: Annotated[
         float | None, Option(help="0.5 if labels mark the pixel before a step.")

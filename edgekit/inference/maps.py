@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edgekit.io.images import check_range
+from edgekit.io.arrays import check_range
 from edgekit.io.labels import read_prediction
 from edgekit.system.errors import InputError
 

@@ -1,7 +1,7 @@
 """The weight file: safetensors, with a versioned card that says what the tensors are.
 
-The metadata's `edgekit` entry holds the card, as JSON. Its `sha256` entry, which the earliest files
-lack, is a digest of the card and the tensors.
+The metadata's `edgekit` entry holds the card, as JSON. From format 2 on, its `sha256` entry holds
+a digest of the card and the tensors.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from edgekit.system.errors import InputError
 from edgekit.system.files import PathLike, atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parents[1] / "weights"
 #: Trained weights never end in this many zero bytes, but a copy that stopped early does.
 _BLANK_TAIL = 512
@@ -69,8 +69,8 @@ def read_weights(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str
         raise InputError(f"{path} is not an edgekit weight file, or is damaged") from error
     if is_newer:
         raise InputError(f"{path} has weight format {card['format']}; upgrade edgekit to open it")
-    if "sha256" in metadata:
-        if metadata["sha256"] != _digest(metadata["edgekit"], tensors):
+    if "sha256" in metadata or card["format"] != 1:
+        if metadata.get("sha256") != _digest(metadata["edgekit"], tensors):
             raise InputError(f"{path} is damaged: it does not match its digest. Copy it again")
     elif _ends_blank(path):
         raise InputError(f"{path} is damaged: it ends in zeros. Copy it again")
@@ -105,9 +105,7 @@ def building(seed: int = 0) -> Iterator[None]:
 def trained_state(model: nn.Module) -> dict[str, Tensor]:
     """A model's tensors, without those of its `Borrowed` parts."""
     borrowed = tuple(
-        f"{name}."
-        for name, module in model.named_modules()
-        if isinstance(module, Borrowed) or name.endswith(".backbone")
+        f"{name}." for name, module in model.named_modules() if isinstance(module, Borrowed)
     )
     return {key: value for key, value in model.state_dict().items() if not key.startswith(borrowed)}
 

@@ -37,7 +37,11 @@ def match(predicted: np.ndarray, truth: np.ndarray, radius: float) -> np.ndarray
 
 
 def count_matches(
-    prediction: np.ndarray, people: list[np.ndarray], thresholds: np.ndarray, radius: float
+    prediction: np.ndarray,
+    people: list[np.ndarray],
+    thresholds: np.ndarray,
+    radius: float,
+    threads: int = 1,
 ) -> np.ndarray:
     """For each threshold: matched true, true, matched predicted and predicted pixels."""
     truths = _bytes(np.stack(people))

@@ -1,64 +1,25 @@
 """`edgekit.evaluate`: checking every input, then scoring them on several threads."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from edgekit.inference.inputs import pixels_of
-from edgekit.io.labels import MapLike, check_sizes, describe, read_labels, read_prediction
-from edgekit.ops import edge_nms
-from edgekit.ops.matching import count_matches, thin
-from edgekit.scoring.cases import Case, find_cases
+from edgekit.io.label_kinds import LabelKind, check_kind
+from edgekit.scoring import report
+from edgekit.scoring.cases import Subset, find_cases
+from edgekit.scoring.inspection import inspect, on_threads
+from edgekit.scoring.protocol import Detector, Protocol
 from edgekit.scoring.score import Score
 from edgekit.system.checks import check_count
-from edgekit.system.errors import MISTAKES, InputError, refuse
-from edgekit.system.pipeline import ahead
-from edgekit.system.progress import track
+from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike
 from edgekit.system.threads import fork_safe
 
 _MOST_TOLERANCE = 0.1
-
-Detector = Callable[[Any], MapLike]
-
-
-def _problem(case: Case, detecting: bool) -> str | None:
-    try:
-        item = pixels_of(case.item)[0, 0] if detecting else read_prediction(case.item, case.name)
-        first = case.truth[0] if isinstance(case.truth, list | tuple) and case.truth else case.truth
-        name = describe(first, f"the truth for {case.name}")
-        check_sizes(case.name, tuple(item.shape), read_labels(case.truth, name), name)
-    except MISTAKES as error:
-        return str(error)
-    return None
-
-
-def _suppress(prediction: np.ndarray, protocol: Any) -> np.ndarray:
-    return edge_nms(torch.from_numpy(prediction.astype(np.float32, order="C"))[None], protocol)[
-        0
-    ].numpy()
-
-
-def _prepare(case: Case, nms: bool, detector: Detector | None) -> tuple[np.ndarray, MapLike, float]:
-    prediction = read_prediction(detector(case.item) if detector else case.item, case.name)
-    mass = prediction.sum()
-    crispness = min(_suppress(prediction, "thin").sum(dtype=float) / mass, 1.0) if mass else 1.0
-    return _suppress(prediction, "bsds") if nms else prediction, case.truth, crispness
-
-
-def _count(
-    prepared: tuple[np.ndarray, MapLike, float], thresholds: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, float, int]:
-    prediction, truth, crispness = prepared
-    masks = [label > label.max() / 2 for label in read_labels(truth)]
-    # A thin prediction cannot match a thick label one to one. A thin label stays as it is.
-    people = [thin(mask) for mask in masks]
-    thinned = sum(not np.array_equal(*pair) for pair in zip(masks, people, strict=True))
-    radius = tolerance * math.hypot(*prediction.shape)
-    return count_matches(prediction, people, thresholds, radius), crispness, thinned
 
 
 @fork_safe()
@@ -70,7 +31,11 @@ def evaluate(
     tolerance: float = 0.0075,
     thresholds: int = 99,
     detector: Detector | None = None,
-    split: str = "test",
+    labels: LabelKind | None = None,
+    split: str | None = None,
+    subset: Subset = None,
+    output: PathLike | None = None,
+    compare: Iterable[PathLike] = (),
     progress: bool = False,
 ) -> Score:
     """Score edge maps as the BSDS benchmark does.
@@ -84,7 +49,13 @@ def evaluate(
         tolerance: How far a match may reach, as a share of the image's diagonal.
         thresholds: How many evenly spaced thresholds to try.
         detector: A function from an image to its map, such as `edgekit.pblite`.
-        split: Which split of a dataset's root to take.
+        labels: Whether the truths are `lines` or filled `regions`, whose outlines are then the
+            edges. By default their shapes decide, for all of them at once.
+        split: Which split of a dataset's root to take. Defaults to `test`, or to all of a dataset
+            that has no splits.
+        subset: The only images to score: their names, or a text file with one on each line.
+        output: A folder for the report: its figures, its plot and pictures of the worst images.
+        compare: Other reports' folders, whose curves join the plot.
         progress: Show a progress bar.
 
     >>> line = np.zeros((200, 200), np.float32)
@@ -93,27 +64,48 @@ def evaluate(
     1.0
     """
     check_count("thresholds", thresholds, 2**16 - 1)
+    check_kind(labels, "labels")
     if not 0 <= tolerance <= _MOST_TOLERANCE:
         raise InputError(
             f"expected a tolerance from 0 to {_MOST_TOLERANCE} of the diagonal, got {tolerance}"
         )
-    cases = find_cases(predictions, truths, split, detector is not None)
-    if not cases:
-        raise InputError("there are no predictions to score")
+    others = {str(folder): report.read_curve(Path(folder)) for folder in compare}
+    if others and not output:
+        raise InputError("compare needs an output, the folder for the plot")
+    if output and Path(output).exists() and not Path(output).is_dir():
+        raise InputError(f"{output} is a file; expected a folder for the report")
 
-    def results(step: Callable[[Any], Any], items: Iterable[Any], description: str) -> list[Any]:
-        futures = ahead(step, items, torch.get_num_threads())
-        return [
-            f.result() for f in (track(futures, description, len(cases)) if progress else futures)
-        ]
-
-    problems = results(partial(_problem, detecting=detector is not None), cases, "checking")
-    refuse([problem for problem in problems if problem])
-    levels = np.arange(1, thresholds + 1) / (thresholds + 1)
-    prepared = (_prepare(case, nms, detector) for case in cases)
-    rows = results(partial(_count, thresholds=levels, tolerance=tolerance), prepared, "scoring")
-    counts, crispness, thinned = zip(*rows, strict=True)
-    names = [case.name for case in cases]
-    return Score(
-        names, levels, np.stack(counts), float(np.mean(crispness)), nms, tolerance, sum(thinned)
+    cases = find_cases(predictions, truths, split, detector is not None, subset)
+    protocol = Protocol(
+        thresholds=np.arange(1, thresholds + 1) / (thresholds + 1),
+        tolerance=tolerance,
+        nms=nms,
+        detector=detector,
+        conventions=inspect(cases, detector is not None, labels, progress),
+        threads=max(torch.get_num_threads() // len(cases), 1),
     )
+    # The detector runs on this thread, ahead of the threads that match.
+    results = on_threads(
+        partial(protocol.count, compare_people=bool(output)),
+        map(protocol.predict, cases),
+        len(cases),
+        "scoring" if progress else None,
+    )
+    score = Score(
+        names=[case.name for case in cases],
+        thresholds=protocol.thresholds,
+        counts=np.stack([result.counts for result in results]),
+        crispness=float(np.mean([result.crispness for result in results])),
+        nms=nms,
+        tolerance=tolerance,
+        thinned_labels=sum(result.thinned for result in results),
+        labels=protocol.conventions.labels,
+        agreement=np.sum([result.agreement for result in results], axis=0),
+    )
+    if output:
+        from edgekit.scoring import mistakes, plot  # Matplotlib is slow to import.
+
+        report.write_files(score, Path(output))
+        plot.save_report_plots(score, others, Path(output))
+        mistakes.save_worst(score, cases, protocol, Path(output) / "worst")
+    return score

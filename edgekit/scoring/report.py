@@ -26,6 +26,12 @@ def as_table(score: Score, per_image: bool = False) -> list[str]:
         f"tolerance {score.tolerance}, "
         + ("after the papers' NMS" if score.nms else "scored as given, without NMS"),
     ]
+    if score.labels == "regions":
+        lines.append("The labels are filled regions, so their outlines were taken as the edges")
+    else:
+        lines.append("The labels were taken as lines")
+    if score.people:
+        lines.append(f"The people score {score.people.f:.4f} against one another")
     if score.thinned_labels:
         lines.append(f"{score.thinned_labels} thick labels were thinned first")
     if per_image:
@@ -38,11 +44,14 @@ def as_table(score: Score, per_image: bool = False) -> list[str]:
 
 
 def as_json(score: Score) -> str:
-    fields = ("ods", "ois", "ap", "r50", "crispness", "nms", "tolerance", "thinned_labels")
+    figures = ("ods", "ois", "ap", "r50", "crispness")
+    fields = (*figures, "nms", "tolerance", "labels", "thinned_labels")
     columns = ("threshold", "recall", "precision", "f")
     report = {
         **{name: getattr(score, name) for name in fields},
         **{name: getattr(score.best, name) for name in columns[:3]},
+        "people": score.people._asdict() if score.people else None,
+        "worst": [{"name": score.names[i], **point._asdict()} for i, point in score.worst.items()],
         "curve": dict(zip(columns, score.curve.T.tolist(), strict=True)),
         "images": [
             {"name": n, **p._asdict()} for n, p in zip(score.names, score.images, strict=True)

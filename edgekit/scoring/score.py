@@ -5,9 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+#: How many of the worst images a report shows.
+WORST_IMAGES = 8
+
 
 class Point(NamedTuple):
     threshold: float
+    recall: float
+    precision: float
+    f: float
+
+
+class Agreement(NamedTuple):
     recall: float
     precision: float
     f: float
@@ -22,10 +31,10 @@ def _f(recall: np.ndarray, precision: np.ndarray) -> np.ndarray:
 
 
 def _rates(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    recall, precision = (
-        _ratio(counts[..., 0], counts[..., 1]),
-        _ratio(counts[..., 2], counts[..., 3]),
-    )
+    """Recall, precision and F."""
+    recalled, true, correct, predicted = np.moveaxis(counts, -1, 0)
+    recall = _ratio(recalled, true)
+    precision = _ratio(correct, predicted)
     return recall, precision, _f(recall, precision)
 
 
@@ -57,6 +66,10 @@ class Score:
     tolerance: float
     #: How many people's labels were thick, and so were thinned first.
     thinned_labels: int
+    #: Whether the labels were taken as `lines`, or as `regions` whose outlines are the edges.
+    labels: str
+    #: The counts of each person against the others, summed; zeros unless a report was written.
+    agreement: np.ndarray
 
     @property
     def curve(self) -> np.ndarray:
@@ -74,12 +87,28 @@ class Score:
         return [best_point(_curve(self.thresholds, counts)) for counts in self.counts]
 
     @property
-    def best_per_image(self) -> tuple[float, ...]:
-        """Recall, precision and F of the counts summed at each image's own best threshold."""
+    def worst(self) -> dict[int, Point]:
+        """The indices and scores of the worst images at the dataset's best threshold, in order."""
+        level = int(self.curve[:, 3].argmax())
+        counts = self.counts[:, level]
+        points = _curve(np.full(len(counts), self.thresholds[level]), counts)
+        recalled, true, correct, predicted = counts.T
+        flawed = np.flatnonzero((recalled < true) | (correct < predicted))
+        order = flawed[points[flawed, 3].argsort(kind="stable")][:WORST_IMAGES]
+        return {int(index): Point(*points[index].tolist()) for index in order}
+
+    @property
+    def people(self) -> Agreement | None:
+        """Each person's score against the others, where there are several and a report."""
+        return Agreement(*map(float, _rates(self.agreement))) if self.agreement.any() else None
+
+    @property
+    def best_per_image(self) -> Agreement:
+        """The figures of the counts summed at each image's own best threshold."""
         # Of equal scores the highest threshold counts: an empty truth is best left empty.
         counts = self.counts[:, ::-1]
         chosen = counts[np.arange(len(counts)), _rates(counts)[2].argmax(1)]
-        return tuple(float(rate) for rate in _rates(chosen.sum(0)))
+        return Agreement(*map(float, _rates(chosen.sum(0))))
 
     @property
     def ods(self) -> float:
@@ -87,7 +116,7 @@ class Score:
 
     @property
     def ois(self) -> float:
-        return self.best_per_image[2]
+        return self.best_per_image.f
 
     @property
     def ap(self) -> float:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from edgekit.io.images import read_image
-from edgekit.io.labels import check_sizes, read_labels
+from edgekit.io.labels import LabelKind, check_sizes, read_labels
 from edgekit.system.errors import MISTAKES, refuse
 from edgekit.training import augment, synthetic
 from edgekit.training.augment import Layer
@@ -46,6 +46,7 @@ class Example:
     taught: Path | None = None
     #: Labels of every edge, for the highest detail.
     full_labels: list[Path] = field(default_factory=list)
+    label_kind: LabelKind = "lines"
 
     @property
     def files(self) -> list[Path]:
@@ -61,7 +62,7 @@ def _drawn_layers(example: Example, shape: tuple[int, ...], recipe: Recipe) -> l
     """What people drew, with a share of 1 in each plane that they drew."""
     layers = []
     if example.labels:
-        people = read_labels(example.labels)
+        people = read_labels(example.labels, kind=example.label_kind)
         check_sizes(str(example.image), shape, people, str(example.labels[0]))
         layers.append(Layer(np.mean(people, axis=0), recipe.label_offset, _PLANES[1]))
         if recipe.details:
@@ -146,7 +147,8 @@ def check(examples: list[Example]) -> None:
         try:
             shape = read_image(example.image).shape
             for label in example.labels + example.full_labels:
-                check_sizes(str(example.image), shape, read_labels(label), str(label))
+                kind = example.label_kind if label in example.labels else "lines"
+                check_sizes(str(example.image), shape, read_labels(label, kind=kind), str(label))
         except MISTAKES as error:
             problems.append(str(error))
     refuse(problems)

@@ -21,31 +21,12 @@ from edgekit.training.checkpoint import CHECKPOINT, Checkpoint, Origin, save_che
 from edgekit.training.data import Windows, batches
 from edgekit.training.optimizers import make_optimizers, rate_factor
 from edgekit.training.ranks import Ranks
-from edgekit.training.recipes import Recipe
 
 CHECKPOINT_SECONDS = 60.0
 LOG_STEPS = 50
 VALIDATIONS = 5
 
 Trainable = NBED | LearnedPb
-
-
-class Objective(nn.Module):
-    """The model and its loss as one module, for DistributedDataParallel."""
-
-    def __init__(self, model: Trainable, recipe: Recipe) -> None:
-        super().__init__()
-        self.model = model
-        self.recipe = recipe
-        for module in model.modules():
-            if isinstance(module, nn.Dropout2d):
-                module.p = recipe.dropout
-
-    def forward(self, images: Tensor, targets: Tensor) -> Tensor:
-        logits = self.model.logits(images).float()
-        if self.recipe.loss == "balanced":
-            return losses.balanced(logits, targets, self.recipe.balance)
-        return losses.graded(logits, targets)
 
 
 class Run:
@@ -156,7 +137,7 @@ class Run:
     def finish(self, validate: Callable[[], float] | None, workers: int) -> None:
         """Train until the budget is spent."""
         ranks = self.ranks
-        objective: nn.Module = Objective(self.model.train(), self.recipe)
+        objective: nn.Module = losses.Objective(self.model.train(), self.recipe)
         if ranks.count > 1:
             objective = DistributedDataParallel(objective)
         self._save()

@@ -12,6 +12,7 @@ from edgekit.inference.inputs import detect
 from edgekit.inference.precision import Runner
 from edgekit.inference.tiling import tiled
 from edgekit.io.datasets import Pair
+from edgekit.io.labels import LabelKind
 from edgekit.io.weightfile import building
 from edgekit.network import store
 from edgekit.network.blocks import MetaBlock, SepConv
@@ -99,11 +100,16 @@ def _detector(model: Trainable) -> BatchDetector:
     return partial(tiled, Runner(fused))
 
 
-def validation_ods(model: Trainable, pairs: list[Pair], device: torch.device) -> float:
+def validation_ods(
+    model: Trainable, pairs: list[Pair], kind: LabelKind, device: torch.device
+) -> float:
     images, labels = zip(*pairs, strict=True)
     run = partial(detect, _detector(model), device=device)
     thick = isinstance(model, NBED)
-    return evaluate(images, labels, nms=thick, thresholds=_VALIDATION_THRESHOLDS, detector=run).ods
+    score = evaluate(
+        images, labels, nms=thick, thresholds=_VALIDATION_THRESHOLDS, detector=run, labels=kind
+    )
+    return score.ods
 
 
 def save_model(model: Trainable, path: Path, **card: Any) -> None:

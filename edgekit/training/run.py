@@ -11,25 +11,29 @@ from typing import Any
 
 import torch
 
-from edgekit.io.datasets import find_pairs
-from edgekit.io.kinds import IMAGE_SUFFIXES
+from edgekit.io.labels import LabelKind
 from edgekit.network import store
+from edgekit.network.model import NBED
 from edgekit.system import launcher
 from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError
-from edgekit.system.files import PathLike, digest, find_files
+from edgekit.system.files import PathLike, digest
 from edgekit.system.threads import fork_safe
 from edgekit.training.checkpoint import CHECKPOINT, Checkpoint, Origin, load_checkpoint
-from edgekit.training.data import Example, Windows, check
+from edgekit.training.data import Example, Windows
 from edgekit.training.loop import Run
 from edgekit.training.models import save_model, starting_model, validation_ods
 from edgekit.training.ranks import join_ranks
 from edgekit.training.recipes import Recipe
 from edgekit.training.resuming import check_same_run, differences
 from edgekit.training.settings import make_recipe, refuse_idle_options
+from edgekit.training.sources import find_sources
 from edgekit.training.teaching import teach
+from edgekit.training.views import ViewWindows
 
 _GPU_WORKERS = 8
+#: A region's outline is marked on the pixel before the step.
+_OUTLINE_OFFSET = 0.5
 
 
 def _say(message: str) -> None:
@@ -49,20 +53,6 @@ def _explaining_a_full_disk(folder: Path) -> Iterator[None]:
             f"cannot write to {folder}: {error.strerror}. "
             "Make room and repeat the command; the run goes on from its last checkpoint",
         ) from error
-
-
-def _find_examples(
-    data: PathLike | None, labels: PathLike | None, split: str, unlabelled: PathLike | None
-) -> list[Example]:
-    examples = [Example(*pair) for pair in find_pairs(data, labels, split)] if data else []
-    if unlabelled:
-        photos = find_files(Path(unlabelled), IMAGE_SUFFIXES)
-        if not photos:
-            raise InputError(f"{unlabelled} holds no images")
-        examples += [Example(photo) for photo in photos]
-    if not examples:
-        raise InputError("there are no images to train on")
-    return examples
 
 
 def _check_stored_maps(folder: Path, examples: list[Example]) -> None:
@@ -88,7 +78,9 @@ def train(
     *,
     output: PathLike,
     preset: str | Recipe = "finetune",
-    split: str = "train",
+    split: str | None = None,
+    label_kind: LabelKind | None = None,
+    full_labels: PathLike | None = None,
     validation: PathLike | None = None,
     teacher: PathLike | None = None,
     unlabelled: PathLike | None = None,
@@ -104,7 +96,11 @@ def train(
         labels: The folder of labels, if `data` is a folder of images.
         output: The run's folder. It gets `weights.safetensors`, `checkpoint.pt` and `log.jsonl`.
         preset: The name of a recipe in `edgekit.training.recipes.PRESETS`, or a `Recipe`.
-        split: The split of `data` to train on, such as `train+val`.
+        split: The split of `data` to train on, such as `train+val`. Defaults to `train`, or to
+            all of a dataset that has no splits.
+        label_kind: Whether the labels are `lines` or filled `regions`, whose outlines are then
+            learned. By default their shapes decide.
+        full_labels: A folder with labels of every edge, which `detail=1` learns from.
         validation: A dataset to score during the run: a root (its `val` split) or a list file.
         teacher: Weights whose maps are learned as well.
         unlabelled: A folder of photos for the teacher to label.
@@ -134,19 +130,34 @@ def train(
         if weights.exists():
             raise InputError(f"{weights} is from another run; choose another output folder")
         refuse_idle_options(recipe, options, labelled=bool(data), taught=bool(teacher))
+        if full_labels and not recipe.details:
+            raise InputError("full_labels cannot apply here: they need a recipe with details")
+        if recipe.details and not (full_labels or teacher):
+            raise InputError("a recipe with details needs full_labels or a teacher")
     if unlabelled and not teacher:
         raise InputError("unlabelled photos need a teacher, such as 'accurate'")
 
-    examples = _find_examples(data, labels, split, unlabelled)
-    held_out = find_pairs(validation, split="val") if validation else []
-    check(examples + [Example(*pair) for pair in held_out])
+    sources = find_sources(
+        data,
+        labels,
+        split=split,
+        label_kind=label_kind,
+        full_labels=full_labels,
+        unlabelled=unlabelled,
+        validation=validation,
+    )
+    examples = sources.examples
+    if sources.label_kind == "regions":
+        _say("The labels are filled regions, so their outlines are learned")
+        if "label_offset" not in options:
+            recipe = replace(recipe, label_offset=_OUTLINE_OFFSET)
     origin = Origin(
         data=digest(*(file for example in examples for file in example.files)),
         teacher=digest(store.locate(teacher)) if teacher else None,
         teacher_name=str(teacher) if teacher in store.SHIPPED_NAMES else "",
         preset=preset if isinstance(preset, str) else "",
         options=tuple(options),
-        label_kind="lines",
+        label_kind=sources.label_kind,
     )
     if saved:
         check_same_run(checkpoint, saved, recipe, origin, options)
@@ -163,14 +174,22 @@ def train(
             )
         if teacher:
             maps = folder / f"teacher/{origin.teacher}"
-            teach(examples, teacher, recipe.teacher_scales, maps, ranks)
-        windows = Windows(examples, recipe)
+            dtype = torch.bfloat16 if mixed_precision else torch.float32
+            teach(examples, teacher, recipe.teacher_scales, maps, ranks, recipe.details, dtype)
+        if recipe.views:
+            windows: Windows = ViewWindows(examples, recipe, folder / "features")
+        else:
+            windows = Windows(examples, recipe)
         model = saved.blank_model() if saved else starting_model(windows)
+        if isinstance(windows, ViewWindows) and isinstance(model, NBED):
+            windows.look(model, ranks, mixed_precision)
         run = Run(model, windows, origin, folder, ranks, mixed_precision)
         if saved:
             run.resume(saved)
-        validate = partial(validation_ods, run.model, held_out, where) if held_out else None
-        run.finish(validate, workers)
+        validate = partial(
+            validation_ods, run.model, sources.held_out, sources.held_out_kind, where
+        )
+        run.finish(validate if sources.held_out else None, workers)
         if ranks.first:
             card = {"recipe": asdict(recipe), "steps": run.step, "images": len(examples)}
             save_model(run.model, weights, training=card)

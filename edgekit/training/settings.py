@@ -67,6 +67,10 @@ def _check(recipe: Recipe) -> None:
         raise InputError(f"expected a dropout from 0 to below 1, got {recipe.dropout}")
     if not 0 <= recipe.teacher_share <= 1:
         raise InputError(f"expected a teacher_share from 0 to 1, got {recipe.teacher_share}")
+    if recipe.views < 0:
+        raise InputError(f"expected 0 or more views, got {recipe.views}")
+    if len(recipe.added_blocks) != 3 or min(recipe.added_blocks) < 0:
+        raise InputError(f"expected added_blocks for three stages, got {recipe.added_blocks}")
     check_scales(recipe.teacher_scales)
 
 
@@ -107,6 +111,11 @@ def _has_backbone(recipe: Recipe) -> bool:
     return bool(config and config.backbone)
 
 
+def _has_stages(recipe: Recipe) -> bool:
+    config = _architecture(recipe)
+    return bool(config and config.encoder in ("bilateral", "semantic"))
+
+
 def _takes_pretrained(recipe: Recipe) -> bool:
     config = None if recipe.weights else _architecture(recipe)
     return bool(config and config.encoder != "location" and not config.backbone)
@@ -121,6 +130,10 @@ def refuse_idle_options(
             "a network with a frozen backbone, such as accurate",
             lambda: recipe.dropout == 0 or _has_backbone(recipe),
         ),
+        "views": (
+            "a network with a frozen backbone",
+            lambda: not recipe.views or _has_backbone(recipe),
+        ),
         "config": (
             "a fresh start, but weights bring their own architecture",
             lambda: "weights" not in options or recipe.config == "pblite",
@@ -129,6 +142,11 @@ def refuse_idle_options(
             "a semantic encoder that starts afresh",
             lambda: not recipe.pretrained or _takes_pretrained(recipe),
         ),
+        "details": ("NBED", lambda: not recipe.details or recipe.config != "pblite"),
+        "added_blocks": (
+            "NBED's own semantic encoder",
+            lambda: not any(recipe.added_blocks) or _has_stages(recipe),
+        ),
         "balance": ("the balanced loss", lambda: recipe.loss == "balanced"),
         "steps": ("to be the only budget", lambda: not recipe.minutes),
         "passes": ("to be the only budget", lambda: not (recipe.minutes or recipe.steps)),
@@ -136,10 +154,12 @@ def refuse_idle_options(
         "teacher_scales": ("a teacher", lambda: taught),
         "teacher_share": ("a teacher and labelled images", lambda: taught and labelled),
     }
+    # A run cannot pass over these, so they are checked even where the preset sets them.
+    checked = {*options, "views", "details", "added_blocks"}
     refuse(
         [
             f"{name} cannot apply here: it needs {need}"
             for name, (need, is_met) in needs.items()
-            if name in options and not is_met()
+            if name in checked and not is_met()
         ]
     )

@@ -20,7 +20,7 @@ def found(root, *args, **options):
         ("val", "data/images/val/1.jpg", "data/groundTruth/val/1.mat"),
         ("train", "edges/imgs/train/rgbr/real/1.jpg", "edges/edge_maps/train/rgbr/real/1.png"),
         ("test", "edges/imgs/test/rgbr/1.jpg", "edges/edge_maps/test/rgbr/1.png"),
-        ("train", "images/day 1/a.b.JPG", "labels/day 1/a.b.png"),
+        (None, "images/day 1/a.b.JPG", "labels/day 1/a.b.png"),
     ],
 )
 def test_known_layouts(tmp_path, split, image, label):
@@ -28,9 +28,11 @@ def test_known_layouts(tmp_path, split, image, label):
     assert found(tmp_path, tmp_path, split=split) == [[image, label]]
 
 
-def test_a_folder_without_splits_is_not_taken_twice(tmp_path):
-    tree(tmp_path, "images/a.jpg", "labels/a.png")
-    assert len(find_pairs(tmp_path, split="train+val")) == 1
+def test_a_folder_without_splits_is_taken_whole_unless_one_is_asked_for(tmp_path):
+    tree(tmp_path, "images/day 1/a.jpg", "labels/day 1/a.png", "images/b.jpg", "labels/b.png")
+    assert len(find_pairs(tmp_path)) == 2
+    with pytest.raises(ValueError, match="has no 'train' split"):
+        find_pairs(tmp_path, split="train+val")
 
 
 @pytest.mark.parametrize(

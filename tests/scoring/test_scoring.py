@@ -126,7 +126,7 @@ def test_a_mistake_stops_the_run_and_names_the_file(tmp_path, monkeypatch, predi
     Image.fromarray(outline()).save(tmp_path / "truth/b.png")
     if prediction is not None:
         np.save(tmp_path / "maps/b.npy", prediction)
-    monkeypatch.setattr("edgekit.scoring.benchmark.count_matches", None)
+    monkeypatch.setattr("edgekit.scoring.protocol.count_matches", None)
     with pytest.raises(ValueError, match=message):
         edgekit.evaluate(tmp_path / "maps", tmp_path / "truth")
 
