@@ -9,12 +9,17 @@ _Memory: TypeAlias = Tensor | ndarray | None
 _Target: TypeAlias = tuple[str, int, int, int]
 
 BUILD: str
+COMBINE_HIDDEN: int
+COMBINE_INPUTS: int
+COMBINE_ORIENTATIONS: int
 DECODER_CHANNELS: int
 EMULATED: bool
 INSTANCE_NORM_EPSILON: float
 LARGE_TILE: int
 LAYER_NORM_EPSILON: float
+LEAST_PEAK: float
 MAX_DIMENSIONS: int
+MAX_FILTER_SIDE: int
 MAX_ORIENTATIONS: int
 MAX_RADII: int
 MAX_RADIUS: int
@@ -38,6 +43,22 @@ def attention(
     head: int,
     pool: int,
     gelu: bool,
+) -> None: ...
+def attention_step(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    attended: _Memory,
+    output: _Memory,
+    queries: _Memory,
+    memory: _Memory,
+    ending: _Memory,
+    next: _Memory,
+    tokens: int,
+    channels: int,
+    hidden: int,
+    precision: Literal["float32", "bfloat16", "float16"],
 ) -> None: ...
 def attention_workspace(
     *,
@@ -101,6 +122,22 @@ def conv(
     stride_x: int,
     padding: int,
     relu: bool,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def correlate(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    taps: _Memory,
+    sources: _Memory,
+    output: _Memory,
+    batch: int,
+    planes: int,
+    height: int,
+    width: int,
+    filters: int,
+    side: int,
 ) -> None: ...
 def count_matches(
     *,
@@ -117,6 +154,7 @@ def cuda_architecture(
     *,
     device: int,
 ) -> int: ...
+def cuda_launches() -> int: ...
 def cuda_multiprocessors(
     *,
     device: int,
@@ -129,6 +167,24 @@ def cuda_shared_bytes(
     *,
     device: int,
 ) -> int: ...
+def cue_labels(
+    target: _Target,
+    /,
+    *,
+    planes: _Memory,
+    finer: _Memory,
+    dictionary: _Memory,
+    labels: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    derivatives: int,
+    features: Sequence[int],
+    textons: int,
+    bins: int,
+    colour_knee: float,
+    feature_knee: float,
+) -> None: ...
 def edge_nms(
     target: _Target,
     /,
@@ -208,6 +264,7 @@ def merge(
     coarse_height: int,
     coarse_width: int,
     coarse_channels: int,
+    merge: Literal["sum", "concatenation"],
     relu: bool,
     precision: Literal["float32", "bfloat16", "float16"],
 ) -> None: ...
@@ -239,6 +296,20 @@ def nearest(
     count: int,
     dimensions: int,
     clusters: int,
+) -> None: ...
+def opponent(
+    target: _Target,
+    /,
+    *,
+    pixels: Tensor,
+    matrix: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    out_height: int,
+    out_width: int,
+    bytes: bool,
 ) -> None: ...
 def prepare(
     target: _Target,
@@ -301,4 +372,5 @@ def winograd(
     coarse_width: int,
     coarse_channels: int,
     outputs: int,
+    norm: Literal["bias", "instance"],
 ) -> None: ...

@@ -21,48 +21,25 @@ EDGEKIT_INLINE V gelu(V x) {
   return relu(x) - magnitude(x) * series * exponential(-0.5f * x * x);
 }
 
-struct Linear {
-  const float *weights, *bias;
-  int depth, columns;
+using Layer = Linear<float>;
+using Block = AttentionBlock<float>;
 
-  Product of(const float* input, int tokens) const {
-    return product(input, tokens, depth, weights, columns);
-  }
-};
-
-struct Block {
-  Linear qkv, proj, fc1, fc2;
-  const float *scale1, *scale2, *star, *next;
-};
-
-Block block_at(const AttentionParams& p, const float* at) {
-  const auto take = [&](int64_t count) { return (at += count) - count; };
-  const auto linear = [&](int depth, int columns) {
-    return Linear{take(int64_t(depth) * columns), take(columns), depth, columns};
-  };
-  const int c = p.channels;
-  return {linear(c, 3 * c),
-          linear(c, c),
-          linear(c, p.hidden),
-          linear(p.hidden, c),
-          take(c),
-          take(c),
-          take(16),
-          at};
+Product product_of(const Layer& layer, const float* input, int tokens) {
+  return product(input, tokens, layer.depth, layer.weights, layer.columns);
 }
 
-void apply(const Linear& layer, const float* input, int tokens, float* out) {
+void apply(const Layer& layer, const float* input, int tokens, float* out) {
   const ptrdiff_t stride = layer.columns;
-  multiply(layer.of(input, tokens),
+  multiply(product_of(layer, input, tokens),
            [=, bias = layer.bias]<class V>(int i, int c, V v)
                EDGEKIT_LAMBDA { store(out + i * stride + c, v + load<V>(bias + c)); });
 }
 
 // out = scale·residual + layer(input)
-void project(const Linear& layer, const float* input, int tokens, const float* scale,
+void project(const Layer& layer, const float* input, int tokens, const float* scale,
              const float* residual, float* out) {
   const ptrdiff_t stride = layer.columns;
-  multiply(layer.of(input, tokens),
+  multiply(product_of(layer, input, tokens),
            [=, bias = layer.bias]<class V>(int i, int c, V v) EDGEKIT_LAMBDA {
              store(out + i * stride + c,
                    v + load<V>(bias + c) + load<V>(scale + c) * load<V>(residual + i * stride + c));
@@ -72,21 +49,22 @@ void project(const Linear& layer, const float* input, int tokens, const float* s
 // One image's pass through the stage.
 struct Pass {
   const AttentionParams& p;
-  const int across = ceil_div(p.width, p.pool),
-            count = ceil_div(p.height, p.pool) * across;  // of keys
+  const int across = ceil_div(p.width, p.pool);
+  const int count = ceil_div(p.height, p.pool) * across;  // of keys
   const int padded = ceil_div(count, kPanel) * kPanel;
   float* const qkv = p.workspace;
-  float* const keys =
-      qkv + int64_t(3) * p.height * p.width * p.channels;     // [head][key / 16][channel][16]
-  float* const values = keys + int64_t(padded) * p.channels;  // [channel / 16][key][16]
+  // [head][key / 16][channel][16]
+  float* const keys = qkv + int64_t(3) * p.height * p.width * p.channels;
+  // [channel / 16][key][16]
+  float* const values = keys + int64_t(padded) * p.channels;
 
   // The keys of one panel, and their values.
   void arrange(int first) const {
     const int c = p.channels;
     float* mean = static_cast<float*>(scratch(sizeof(float) * 2 * c));
     for (int key = first; key < first + kPanel; ++key) {
-      const int source = smaller(key, count - 1), top = source / across * p.pool,
-                left = source % across * p.pool;
+      const int source = smaller(key, count - 1);
+      const int top = source / across * p.pool, left = source % across * p.pool;
       const int rows = smaller(p.pool, p.height - top), columns = smaller(p.pool, p.width - left);
       for (int j = 0; j < 2 * c; j += kLanes) {
         Floats total{};
@@ -136,8 +114,10 @@ struct Pass {
     const int c = p.channels;
     float* narrow =
         static_cast<float*>(scratch(sizeof(float) * kPixels * (c + larger(p.hidden, padded))));
-    float *wide = narrow + kPixels * c, *own = qkv + start * 3 * c;
-    x += start * c, y += start * c;
+    float* wide = narrow + kPixels * c;
+    float* own = qkv + start * 3 * c;
+    x += start * c;
+    y += start * c;
     if (ending) {
       for (int head = 0; head < c; head += p.head) attend(own, tokens, head, wide, narrow);
       project(ending->proj, narrow, tokens, ending->scale1, x, y);
@@ -165,10 +145,11 @@ void attention(const AttentionParams& p, int threads) {
   const int tokens = p.height * p.width;
   for (int64_t image = 0; image < p.batch; ++image) {
     float* y = p.output + image * tokens * p.channels;
-    Block ending{}, next{.next = p.weights};
+    Block ending{};
+    Block next{.end = p.weights};
     for (int i = 0; i <= p.blocks; ++i) {
       ending = next;
-      if (i < p.blocks) next = block_at(p, ending.next);
+      if (i < p.blocks) next = attention_block(ending.end, p.channels, p.hidden);
       const float* x = i <= 1 ? p.input + image * tokens * p.channels : y;
       if (i > 0)
         parallel_for(pass.padded / kPanel, threads,

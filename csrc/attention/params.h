@@ -18,9 +18,62 @@ struct AttentionParams {
   bool gelu;  // in place of StarReLU
 };
 
+// What lies between two attentions on a GPU, in 16 bits: the end of one block, and the start of the
+// next. Their weights are as above, with the matrices in tensor-core fragments.
+struct AttentionStepParams {
+  const void* input;     // tokens × channels
+  const void* attended;  // the same, for `ending`
+  void* output;          // the same, from `ending`; it may be the input
+  void* queries;         // the same, from `next`
+  void* memory;          // tokens × 2·channels: the keys and values from `next`
+  const void* ending;    // a block's weights, or null
+  const void* next;      // likewise
+  int64_t tokens;
+  int channels, hidden;
+  Precision precision;
+};
+
+template <class T>
+struct Linear {
+  const T *weights, *bias;
+  int depth, columns;
+};
+
+template <class T>
+struct AttentionBlock {
+  Linear<T> qkv, proj, fc1, fc2;
+  const T *scale1, *scale2, *star;
+  const T* end;  // where the next block's weights start
+};
+
+template <class T>
+inline __attribute__((always_inline)) AttentionBlock<T> attention_block(const T* weights,
+                                                                        int channels, int hidden) {
+  const auto take = [&](int64_t count) __attribute__((always_inline)) {
+    const T* start = weights;
+    weights += count;
+    return start;
+  };
+  const auto linear = [&](int depth, int columns) __attribute__((always_inline)) {
+    return Linear<T>{take(int64_t(depth) * columns), take(columns), depth, columns};
+  };
+  AttentionBlock<T> block;
+  block.qkv = linear(channels, 3 * channels);
+  block.proj = linear(channels, channels);
+  block.fc1 = linear(channels, hidden);
+  block.fc2 = linear(hidden, channels);
+  block.scale1 = take(channels);
+  block.scale2 = take(channels);
+  block.star = take(16);
+  block.end = weights;
+  return block;
+}
+
 // Room for one image's queries, keys and values, and for the last two again as panels.
 EDGEKIT_INLINE int64_t attention_workspace(int64_t tokens, int channels) {
   return (3 * tokens + 2 * (tokens + 15)) * channels;
 }
+
+void attention_step_cuda(const AttentionStepParams&, int device, void* stream);
 
 }  // namespace edgekit

@@ -4,8 +4,11 @@
 
 namespace edgekit {
 
-EDGEKIT_CPU_KERNEL(combine, CombineParams, derivatives, steering, cues, coarse, first, first_bias,
-                   second, second_bias, output, batch, height, width, orientations, basis, filters,
-                   cue_count, handed, hidden, outputs);
+EDGEKIT_KERNEL(combine, CombineParams, derivatives, steering, cues, coarse, first, first_bias,
+               second, second_bias, output, batch, height, width, orientations, basis, filters,
+               cue_count, handed, hidden, outputs);
+EDGEKIT_CONSTANT(COMBINE_ORIENTATIONS, kCombineOrientations);
+EDGEKIT_CONSTANT(COMBINE_HIDDEN, kCombineHidden);
+EDGEKIT_CONSTANT(COMBINE_INPUTS, kCombineInputs);
 
 }  // namespace edgekit

@@ -5,6 +5,7 @@
 // matrices on the left, so neither x nor the hidden layer is ever a whole plane.
 #include "combine/params.h"
 #include "common/matmul.h"
+#include "common/resize.h"
 #include "common/threads.h"
 
 namespace edgekit::EDGEKIT_ISA {
@@ -16,32 +17,28 @@ EDGEKIT_INLINE void gather(float* to, const float* from, int count) {
   for (int i = 0; i < kPanel; ++i) to[i] = i < count ? from[i] : 0;
 }
 
-// Row y of one plane at twice its size. `blend` has room for the coarse row and its two ends.
-void resized_row(const float* plane, int height, int width, int y, float* __restrict blend,
-                 float* __restrict row) {
-  const int other = y % 2 ? smaller(y / 2 + 1, height - 1) : larger(y / 2 - 1, 0);
-  const float *near = plane + int64_t(y / 2) * width, *far = plane + int64_t(other) * width;
-  for (int x = 0; x < width; ++x) blend[x + 1] = 0.75f * near[x] + 0.25f * far[x];
-  blend[0] = blend[1], blend[width + 1] = blend[width];
-  for (int x = 0; x < width; ++x) {
-    row[2 * x] = 0.75f * blend[x + 1] + 0.25f * blend[x];
-    row[2 * x + 1] = 0.75f * blend[x + 1] + 0.25f * blend[x + 2];
-  }
-}
-
 void combine_row(const CombineParams& p, int64_t image, int y) {
-  const int n = p.orientations, inputs = p.filters + p.cue_count + p.handed, hidden = p.hidden;
-  const int64_t area = int64_t(p.height) * p.width, start = int64_t(y) * p.width;
+  const int n = p.orientations;
+  const int inputs = p.filters + p.cue_count + p.handed;
+  const int hidden = p.hidden;
+  const int64_t area = int64_t(p.height) * p.width;
+  const int64_t start = int64_t(y) * p.width;
   const int panel_rows = p.basis + p.filters * n + (n + 1) * (inputs + hidden);
   auto* basis = static_cast<float*>(
       scratch(4 * (size_t(panel_rows) * kPanel + (p.handed * n + 1) * (p.width + size_t(2)))));
-  float *steered = basis + p.basis * kPanel, *x = steered + p.filters * n * kPanel;
-  float *means = x + n * inputs * kPanel, *context = means + inputs * kPanel;
-  float *units = context + hidden * kPanel, *blend = units + n * hidden * kPanel,
-        *resized = blend + p.width + 2;
-  for (int i = 0; i < p.handed * n; ++i)
-    resized_row(p.coarse + (image * p.handed * n + i) * (area / 4), p.height / 2, p.width / 2, y,
-                blend, resized + int64_t(i) * p.width);
+  float* steered = basis + p.basis * kPanel;
+  float* x = steered + p.filters * n * kPanel;
+  float* means = x + n * inputs * kPanel;
+  float* context = means + inputs * kPanel;
+  float* units = context + hidden * kPanel;
+  float* blend = units + n * hidden * kPanel;
+  float* resized = blend + p.width + 2;
+  for (int i = 0; i < p.handed * n; ++i) {
+    const float* plane = p.coarse + (image * p.handed * n + i) * (area / 4);
+    float* row = resized + int64_t(i) * p.width;
+    doubled_row<float>(plane, p.height / 2, p.width / 2, 1, y, blend,
+                       [=](ptrdiff_t at, int, float v) EDGEKIT_LAMBDA { row[at] = v; });
+  }
 
   for (int left = 0; left < p.width; left += kPanel) {
     const int count = smaller(kPanel, p.width - left);

@@ -2,6 +2,9 @@
 
 namespace edgekit {
 
+// What the CUDA kernel takes at most.
+constexpr int kCombineOrientations = 8, kCombineHidden = 16, kCombineInputs = 32;
+
 // Maps are float32 and planar. An oriented map has a plane for each channel and orientation.
 struct CombineParams {
   const float* derivatives;  // batch × basis × height × width
@@ -15,5 +18,7 @@ struct CombineParams {
   int batch, height, width, orientations;
   int basis, filters, cue_count, handed, hidden, outputs;
 };
+
+void combine_cuda(const CombineParams&, int device, void* stream);
 
 }  // namespace edgekit

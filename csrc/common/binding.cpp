@@ -57,6 +57,7 @@ std::string cuda_problem(int device) { return status_of(device).problem; }
 int cuda_architecture(int device) { return status_of(device).architecture; }
 int cuda_multiprocessors(int device) { return status_of(device).limits.multiprocessors; }
 int cuda_shared_bytes(int device) { return status_of(device).limits.shared_bytes; }
+int64_t cuda_launches() { return launches_by_thread; }
 
 #ifdef EDGEKIT_HOST_TEST
 constexpr bool kEmulated = true;
@@ -72,6 +73,7 @@ EDGEKIT_FUNCTION(cuda_problem, device);
 EDGEKIT_FUNCTION(cuda_architecture, device);
 EDGEKIT_FUNCTION(cuda_multiprocessors, device);
 EDGEKIT_FUNCTION(cuda_shared_bytes, device);
+EDGEKIT_FUNCTION(cuda_launches);
 EDGEKIT_CONSTANT(BUILD, EDGEKIT_BUILD);
 EDGEKIT_CONSTANT(EMULATED, kEmulated);
 EDGEKIT_CONSTANT(LAYER_NORM_EPSILON, kLayerNormEpsilon);

@@ -4,7 +4,9 @@
 namespace edgekit {
 
 #ifdef EDGEKIT_HOST_TEST
-DeviceStatus device_status(int device) { return {"", 80, device_limits(device)}; }
+DeviceStatus device_status(int device) {
+  return {"", device == host::kTuring ? 75 : 80, device_limits(device)};
+}
 #else
 __global__ void probe() {}
 

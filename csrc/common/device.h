@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace edgekit {
@@ -16,5 +17,8 @@ struct DeviceStatus {
 };
 
 DeviceStatus device_status(int device);
+
+// Tests hold a detector to a number of launches.
+inline thread_local int64_t launches_by_thread = 0;
 
 }  // namespace edgekit

@@ -4,7 +4,6 @@
 
 #include "common/matmul.h"
 #include "common/threads.h"
-#include "metablock/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 

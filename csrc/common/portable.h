@@ -51,6 +51,15 @@ EDGEKIT_INLINE T root(T v) {
 
 EDGEKIT_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
+// aa|abc|cc
+EDGEKIT_INLINE int clamped(int i, int size) { return smaller(larger(i, 0), size - 1); }
+
+template <class V>
+EDGEKIT_INLINE V star_relu(V v, float scale, float bias) {
+  v = larger(v, V{});
+  return scale * v * v + bias;
+}
+
 // The two coarse pixels that a bilinear resize reads for pixel i, and the second one's share.
 struct Between {
   int before, after;
@@ -58,7 +67,8 @@ struct Between {
 
   EDGEKIT_INLINE Between(int i, int size, int coarse_size) {
     const float place = larger((i + 0.5f) * (float(coarse_size) / size) - 0.5f, 0.0f);
-    before = smaller(int(place), coarse_size - 1), after = smaller(before + 1, coarse_size - 1);
+    before = smaller(int(place), coarse_size - 1);
+    after = smaller(before + 1, coarse_size - 1);
     share = place - before;
   }
 };

@@ -4,8 +4,8 @@
 
 namespace edgekit {
 
-EDGEKIT_CPU_KERNEL(conv, ConvParams, input, weights, bias, coarse, output, batch, height, width,
-                   inputs, out_height, out_width, outputs, kernel_y, kernel_x, stride_y, stride_x,
-                   padding, relu);
+EDGEKIT_KERNEL(conv, ConvParams, input, weights, bias, coarse, output, batch, height, width, inputs,
+               out_height, out_width, outputs, kernel_y, kernel_x, stride_y, stride_x, padding,
+               relu, precision);
 
 }  // namespace edgekit

@@ -5,33 +5,26 @@
 // contiguous run of the input, so an output row is a matrix product that reads the input in place.
 // At the borders the runs are cut short in place of padding.
 #include "common/matmul.h"
+#include "common/resize.h"
 #include "common/threads.h"
 #include "conv/params.h"
 
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
-// Row y of the resized coarse map, plus the bias.
-void resized_row(const ConvParams& p, int64_t image, int y, float* row) {
+// Row y of the resized coarse map, plus the bias, in this thread's scratch memory.
+const float* resized_row(const ConvParams& p, int64_t image, int y) {
   using V = NarrowFloats;
-  const int height = p.out_height / 2, width = p.out_width / 2, channels = p.outputs;
-  const int other = y % 2 ? smaller(y / 2 + 1, height - 1) : larger(y / 2 - 1, 0);
-  const float* near = p.coarse + (image * height + y / 2) * width * channels;
-  const float* far = p.coarse + (image * height + other) * width * channels;
-  for (int c = 0; c < channels; c += kNarrowLanes) {
-    const V bias = load<V>(p.bias + c);
-    const auto column = [&](int x) {
-      return bias + 0.75f * load<V>(near + x * channels + c) +
-             0.25f * load<V>(far + x * channels + c);
-    };
-    V left = column(0), middle = left;
-    for (int x = 0; x < width; ++x) {
-      const V right = column(smaller(x + 1, width - 1));
-      store(row + 2 * x * channels + c, 0.75f * middle + 0.25f * left);
-      store(row + (2 * x + 1) * channels + c, 0.75f * middle + 0.25f * right);
-      left = middle, middle = right;
-    }
-  }
+  const int height = p.out_height / 2, width = p.out_width / 2;
+  const size_t length = size_t(p.out_width) * p.outputs;
+  float* row =
+      static_cast<float*>(scratch(sizeof(float) * (length + size_t(width + 2) * p.outputs)));
+  const float* map = static_cast<const float*>(p.coarse) + image * height * width * p.outputs;
+  const float* bias = static_cast<const float*>(p.bias);
+  doubled_row<V>(map, height, width, p.outputs, y, row + length,
+                 [=](ptrdiff_t i, int c, V v)
+                     EDGEKIT_LAMBDA { store(row + i, v + load<V>(bias + c)); });
+  return row;
 }
 
 // `count` pixels of row y from x on, all of whose windows the borders cut alike.
@@ -41,20 +34,23 @@ void pixels(const ConvParams& p, int64_t image, int y, int x, int count, const f
   const int x0 = larger(-left, 0), x1 = smaller(p.kernel_x, p.width - left);
   const int run = p.kernel_x * p.inputs;
   const Product product{
-      .input = p.input + ((image * p.height + top + y0) * p.width + left + x0) * p.inputs,
+      .input = static_cast<const float*>(p.input) +
+               ((image * p.height + top + y0) * p.width + left + x0) * p.inputs,
       .rows = count,
       .row_stride = p.stride_x * p.inputs,
       .depth = (x1 - x0) * p.inputs,
-      .weights = p.weights + (y0 * run + x0 * p.inputs) * kPanel,
+      .weights = static_cast<const float*>(p.weights) + (y0 * run + x0 * p.inputs) * kPanel,
       .columns = p.outputs,
       .panel_depth = p.kernel_y * run,
       .runs = y1 - y0,
       .input_run_stride = ptrdiff_t(p.width) * p.inputs,
       .weight_run_stride = run};
-  const ptrdiff_t outputs = p.outputs, addend_stride = resized ? outputs : 0;
-  const float* addend = resized ? resized + x * outputs : p.bias;
+  const ptrdiff_t outputs = p.outputs;
+  const ptrdiff_t addend_stride = resized ? outputs : 0;
+  const float* addend = resized ? resized + x * outputs : static_cast<const float*>(p.bias);
   const float floor = p.relu ? 0 : -__builtin_inff();
-  float* output = p.output + ((image * p.out_height + y) * p.out_width + x) * outputs;
+  float* output =
+      static_cast<float*>(p.output) + ((image * p.out_height + y) * p.out_width + x) * outputs;
   multiply(product, [=]<class V>(int i, int c, V v) EDGEKIT_LAMBDA {
     v += load<V>(addend + i * addend_stride + c);
     store(output + i * outputs + c, larger(v, floor - V{}));
@@ -71,11 +67,7 @@ void conv(const ConvParams& p, int threads) {
   parallel_for(int64_t(p.batch) * p.out_height, threads, [&](int64_t row) {
     const int64_t image = row / p.out_height;
     const int y = row % p.out_height;
-    float* resized = nullptr;
-    if (p.coarse) {
-      resized = static_cast<float*>(scratch(sizeof(float) * p.out_width * p.outputs));
-      resized_row(p, image, y, resized);
-    }
+    const float* resized = p.coarse ? resized_row(p, image, y) : nullptr;
     for (int x = 0, count; x < p.out_width; x += count) {
       count = x >= first && x < last ? smaller(kSpan, last - x) : 1;
       pixels(p, image, y, x, count, resized);

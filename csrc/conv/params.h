@@ -1,18 +1,25 @@
 #pragma once
 
+#include "common/portable.h"
+
 namespace edgekit {
 
-// All tensors are float32 and channels-last.
+// All tensors are channels-last: float32 on a CPU, and 16-bit on a GPU.
 struct ConvParams {
-  const float* input;    // batch × height × width × inputs
-  const float* weights;  // (kernel_y · kernel_x · inputs) × outputs, in panels
-  const float* bias;     // outputs
-  const float* coarse;   // null, or batch × out_height/2 × out_width/2 × outputs
-  float* output;         // batch × out_height × out_width × outputs
+  const void* input;  // batch × height × width × inputs
+  // (kernel_y · kernel_x · inputs) × outputs: in panels on a CPU, and in chunks on a GPU.
+  const void* weights;
+  const void* bias;    // outputs
+  const void* coarse;  // null, or batch × out_height/2 × out_width/2 × outputs
+  void* output;        // batch × out_height × out_width × outputs
   int batch, height, width, inputs;
-  int out_height, out_width, outputs;  // `outputs` is a multiple of 8
+  int out_height, out_width;
+  int outputs;  // a multiple of 8; on a GPU it may also be 1, without `coarse`
   int kernel_y, kernel_x, stride_y, stride_x, padding;
   bool relu;
+  Precision precision;
 };
+
+void conv_cuda(const ConvParams&, int device, void* stream);
 
 }  // namespace edgekit

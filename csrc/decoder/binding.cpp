@@ -4,8 +4,9 @@
 
 namespace edgekit {
 
+EDGEKIT_ENUM(Merge, kSum, kConcatenation)
 EDGEKIT_CUDA_KERNEL(merge, MergeParams, fine, coarse, bias, output, batch, height, width, channels,
-                    coarse_height, coarse_width, coarse_channels, relu, precision);
+                    coarse_height, coarse_width, coarse_channels, merge, relu, precision);
 EDGEKIT_CUDA_KERNEL(instance_norm, InstanceNormParams, input, output, moments, pixels, batch,
                     channels, precision);
 EDGEKIT_CONSTANT(DECODER_CHANNELS, kDecoderChannels);

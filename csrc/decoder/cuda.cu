@@ -6,42 +6,14 @@
 // All are bound by memory, so a thread moves 8 channels in one 16-byte access and no resized map is
 // stored. The norm takes two launches: slabs of an image leave their moments, which every block of
 // the second adds up in the same order, so the result's bits repeat.
-#include "common/cuda.cuh"
+#include "common/half.cuh"
 #include "decoder/params.h"
 
 namespace edgekit {
 namespace {
 
-constexpr int kThreads = 256, kVector = 8;
+constexpr int kThreads = 256;
 static_assert(kDecoderChannels / kVector <= kThreads);
-
-template <class T>
-struct Vector {
-  T values[kVector];
-};
-
-// Through uint4, since the 16-bit types' own copies would be eight accesses.
-template <class T>
-__device__ __forceinline__ Vector<float> load(const void* from, int64_t vector) {
-  const uint4 bits = static_cast<const uint4*>(from)[vector];
-  Vector<T> narrow;
-  memcpy(static_cast<void*>(&narrow), &bits, sizeof bits);
-  Vector<float> wide;
-#pragma unroll
-  for (int k = 0; k < kVector; ++k) wide.values[k] = float(narrow.values[k]);
-  return wide;
-}
-
-template <class T>
-__device__ __forceinline__ void store(void* to, int64_t vector, Vector<float> wide, bool relu) {
-  Vector<T> narrow;
-#pragma unroll
-  for (int k = 0; k < kVector; ++k)
-    narrow.values[k] = T(relu && wide.values[k] < 0 ? 0 : wide.values[k]);
-  uint4 bits;
-  memcpy(&bits, &narrow, sizeof bits);
-  static_cast<uint4*>(to)[vector] = bits;
-}
 
 __device__ __forceinline__ void add(Vector<float>& total, Vector<float> v, float weight = 1) {
 #pragma unroll
@@ -50,35 +22,34 @@ __device__ __forceinline__ void add(Vector<float>& total, Vector<float> v, float
 
 // The vectors in a pixel of the output.
 EDGEKIT_INLINE int merged_depth(const MergeParams& p) {
-  return (p.channels + (p.bias ? 0 : p.coarse_channels)) / kVector;
+  return (p.channels + (p.merge == Merge::kSum ? 0 : p.coarse_channels)) / kVector;
 }
 
 // A block takes part of one row.
 template <class T>
 __global__ void __launch_bounds__(kThreads) merge_kernel(const MergeParams p) {
-  const unsigned depth = merged_depth(p), fine = p.channels / kVector;
-  const unsigned parts = ceil_div(p.width * depth, kThreads), row = blockIdx.x / parts;
-  const unsigned i = blockIdx.x % parts * kThreads + threadIdx.x, x = i / depth, c = i % depth;
+  const unsigned depth = merged_depth(p);
+  const unsigned fine = p.channels / kVector;
+  const unsigned parts = ceil_div(p.width * depth, kThreads);
+  const unsigned row = blockIdx.x / parts;
+  const unsigned i = blockIdx.x % parts * kThreads + threadIdx.x;
+  const unsigned x = i / depth, c = i % depth;
   if (x >= unsigned(p.width)) return;
   const int64_t pixel = int64_t(row) * p.width + x;
   const unsigned coarse = p.coarse_channels / kVector;
   Vector<float> total{};
-  if (c >= depth - fine) total = load<T>(p.fine, pixel * fine + (c - (depth - fine)));
-  if (p.bias) add(total, load<T>(p.bias, c));
+  if (c >= depth - fine) total = load_vector<T>(p.fine, pixel * fine + (c - (depth - fine)));
+  if (p.merge == Merge::kSum) add(total, load_vector<T>(p.bias, c));
   if (c < coarse) {
     const Between rows(row % p.height, p.height, p.coarse_height);
     const Between columns(x, p.width, p.coarse_width);
     const int64_t first_row = int64_t(row / p.height) * p.coarse_height;
-#pragma unroll
-    for (int corner = 0; corner < 4; ++corner) {
-      const bool below = corner / 2, right = corner % 2;
-      const int64_t at = (first_row + (below ? rows.after : rows.before)) * p.coarse_width +
-                         (right ? columns.after : columns.before);
-      add(total, load<T>(p.coarse, at * coarse + c),
-          (below ? rows.share : 1 - rows.share) * (right ? columns.share : 1 - columns.share));
-    }
+    each_corner(rows, columns, [&](int y, int x, float weight) {
+      const int64_t at = (first_row + y) * p.coarse_width + x;
+      add(total, load_vector<T>(p.coarse, at * coarse + c), weight);
+    });
   }
-  store<T>(p.output, pixel * depth + c, total, p.relu);
+  store_vector<T>(p.output, pixel * depth + c, total, p.relu);
 }
 
 // The sums of the values and of their squares. They are taken about the image's first pixel, so
@@ -116,7 +87,7 @@ struct Slab {
       Vector<float> x[kDeep];
 #pragma unroll
       for (int k = 0; k < kDeep; ++k)
-        x[k] = load<T>(p.input, origin + smaller(i + k * step, p.pixels - 1) * depth);
+        x[k] = load_vector<T>(p.input, origin + smaller(i + k * step, p.pixels - 1) * depth);
 #pragma unroll
       for (int k = 0; k < kDeep; ++k)
         if (i + k * step < p.pixels) body(origin + (i + k * step) * depth, x[k]);
@@ -143,13 +114,14 @@ struct Slab {
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2) moments_kernel(const InstanceNormParams p) {
   const Slab slab(p);
-  const Vector<float> pivot = load<T>(p.input, slab.origin);
+  const Vector<float> pivot = load_vector<T>(p.input, slab.origin);
   Moments moments{};
   slab.each<T>(p, [&](int64_t, Vector<float> x) {
 #pragma unroll
     for (int k = 0; k < kVector; ++k) {
       const float v = x.values[k] - pivot.values[k];
-      moments.sum.values[k] += v, moments.squares.values[k] += v * v;
+      moments.sum.values[k] += v;
+      moments.squares.values[k] += v * v;
     }
   });
   moments = slab.total(moments);
@@ -165,21 +137,24 @@ __global__ void __launch_bounds__(kThreads, 2) normalize_kernel(const InstanceNo
   Moments moments{};
   for (int i = slab.lane; i < slab.count; i += slab.lanes) {
     const Moments part = parts[i * slab.depth];
-    add(moments.sum, part.sum), add(moments.squares, part.squares);
+    add(moments.sum, part.sum);
+    add(moments.squares, part.squares);
   }
   moments = slab.total(moments);
-  Vector<float> mean = load<T>(p.input, slab.origin), scale;
+  Vector<float> mean = load_vector<T>(p.input, slab.origin), scale;
 #pragma unroll
   for (int k = 0; k < kVector; ++k) {
-    const float share = 1 / float(p.pixels), shift = moments.sum.values[k] * share;
+    const float share = 1 / float(p.pixels);
+    const float shift = moments.sum.values[k] * share;
     const float variance = larger(moments.squares.values[k] * share - shift * shift, 0.0f);
-    mean.values[k] += shift, scale.values[k] = rsqrtf(variance + float(kInstanceNormEpsilon));
+    mean.values[k] += shift;
+    scale.values[k] = rsqrtf(variance + float(kInstanceNormEpsilon));
   }
   slab.each<T>(p, [&](int64_t vector, Vector<float> x) {
 #pragma unroll
     for (int k = 0; k < kVector; ++k)
       x.values[k] = (x.values[k] - mean.values[k]) * scale.values[k];
-    store<T>(p.output, vector, x, true);
+    store_vector<T>(p.output, vector, x, true);
   });
 }
 

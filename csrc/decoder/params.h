@@ -7,14 +7,19 @@ namespace edgekit {
 // Maps are 16-bit, channels-last and aligned to 16 bytes, with channels a multiple of 8.
 constexpr int kDecoderChannels = 1024;  // at most
 
-// With a bias, output = fine + bias + resized coarse; without, output = [resized coarse, fine].
+enum class Merge {
+  kSum,            // fine + bias + resized coarse
+  kConcatenation,  // [resized coarse, fine]
+};
+
 struct MergeParams {
   const void* fine;    // batch × height × width × channels
   const void* coarse;  // batch × coarse_height × coarse_width × coarse_channels; a sum may lack it
-  const void* bias;    // null, or channels
+  const void* bias;    // channels, for a sum
   void* output;
   int batch, height, width, channels;
   int coarse_height, coarse_width, coarse_channels;
+  Merge merge;
   bool relu;
   Precision precision;
 };

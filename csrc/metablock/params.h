@@ -48,14 +48,21 @@ struct MetaLaunch {
 
 template <class T>
 EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
-  const int64_t c = p.channels, padded = ceil_div(p.channels, 16) * 16;
-  const int64_t pw1 = c * 2 * c, pw2 = 2 * c * padded, fc1 = c * ceil_div(p.hidden, 16) * 16;
-  const int64_t matrices = pw1 + pw2 + fc1 + p.hidden * padded,
-                filters = 16 + 2 * c * kTaps * kTaps;
+  // The sizes of a block's parts. Its filters start with a panel that holds the StarReLUs.
+  const int64_t c = p.channels;
+  const int64_t padded = ceil_div(p.channels, 16) * 16;
+  const int64_t pw1 = c * 2 * c;
+  const int64_t pw2 = 2 * c * padded;
+  const int64_t fc1 = c * ceil_div(p.hidden, 16) * 16;
+  const int64_t matrices = pw1 + pw2 + fc1 + p.hidden * padded;
+  const int64_t filters = 16 + 2 * c * kTaps * kTaps;
   const int64_t expanded = expanded_size(p.batch, p.height, p.width, p.channels);
   MetaLaunch<T> launch{};
-  launch.batch = p.batch, launch.height = p.height, launch.width = p.width;
-  launch.channels = p.channels, launch.hidden = p.hidden;
+  launch.batch = p.batch;
+  launch.height = p.height;
+  launch.width = p.width;
+  launch.channels = p.channels;
+  launch.hidden = p.hidden;
   launch.output = static_cast<T*>(p.output);
   launch.residual = i <= 1 ? static_cast<const T*>(p.input) : launch.output;
   if (i > 0) {
@@ -72,12 +79,6 @@ EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
     launch.mixer_star = p.filters + i * filters;
   }
   return launch;
-}
-
-template <class V>
-EDGEKIT_INLINE V star_relu(V v, float scale, float bias) {
-  v = larger(v, V{});
-  return scale * v * v + bias;
 }
 
 void meta_block_cuda(const MetaBlockParams&, int device, void* stream);

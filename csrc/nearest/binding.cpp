@@ -4,7 +4,7 @@
 
 namespace edgekit {
 
-EDGEKIT_CPU_KERNEL(nearest, NearestParams, points, centres, labels, count, dimensions, clusters);
+EDGEKIT_KERNEL(nearest, NearestParams, points, centres, labels, count, dimensions, clusters);
 EDGEKIT_CONSTANT(MAX_DIMENSIONS, kMaxDimensions);
 
 }  // namespace edgekit

@@ -14,4 +14,6 @@ struct NearestParams {
   int dimensions, clusters;
 };
 
+void nearest_cuda(const NearestParams&, int device, void* stream);
+
 }  // namespace edgekit

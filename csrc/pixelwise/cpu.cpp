@@ -60,7 +60,7 @@ void sharpen(const SharpenParams& p, int threads) {
         static_cast<float*>(scratch(sizeof(float) * (kRows + 2) * stride)) + stride + kLanes;
     for (int y = -1; y <= rows; ++y) {
       float* row = band + y * stride;
-      const int source = smaller(larger(top + y, 0), p.height - 1);
+      const int source = clamped(top + y, p.height);
       __builtin_memset(row + width, 0, sizeof(float) * kLanes);
       __builtin_memcpy(row, logits + source * p.logits.strides[1], sizeof(float) * width);
       for (int x = 0; x < width; x += kLanes) store(row + x, sigmoid(load(row + x)));
@@ -70,7 +70,7 @@ void sharpen(const SharpenParams& p, int threads) {
       float* to = p.output + (image * p.height + top + y) * width;
       for (int x = 0; x < width; x += kLanes) {
         const float* at = band + y * stride + x;
-        Floats value = load(at), peak = kLeastPeak + Floats{};
+        Floats value = load(at), peak = float(kLeastPeak) + Floats{};
         EDGEKIT_UNROLL for (int i = 0; i < 9; ++i) peak =
             larger(peak, load(at + (i / 3 - 1) * stride + i % 3 - 1));
         const Floats ratio = value / peak;

@@ -31,7 +31,8 @@ struct ChannelNormParams {
   Precision precision;  // float32 on a CPU, 16 bits on a GPU
 };
 
-constexpr float kLeastPeak = 1e-6f;
+// Sharpening divides by no less than this.
+constexpr double kLeastPeak = 1e-6;
 
 struct SharpenParams {
   Strided logits;  // batch × height × width, with contiguous rows

@@ -71,8 +71,9 @@ void gather(const WinogradParams& p, int64_t image, int y, int left, int count, 
 // Four rows of the convolution, and each channel's sum and sum of squares over them.
 template <bool Biased>
 void convolve_band(const WinogradParams& p, int64_t image, int top, double* sums) {
-  const int inputs = p.coarse_channels + p.channels, outputs = p.outputs,
-            rows = smaller(4, p.height - top);
+  const int inputs = p.coarse_channels + p.channels;
+  const int outputs = p.outputs;
+  const int rows = smaller(4, p.height - top);
   // An odd number of cache lines apart, so that the 36 planes fall in different sets.
   const ptrdiff_t in_plane = kPatches * inputs + 16, out_plane = kPatches * outputs + 16;
   const ptrdiff_t matrix = ptrdiff_t(inputs) * ceil_div(outputs, kPanel) * kPanel;
@@ -130,22 +131,25 @@ void convolve_band(const WinogradParams& p, int64_t image, int top, double* sums
 }  // namespace
 
 void winograd(const WinogradParams& p, int threads) {
-  const int bands = ceil_div(p.height, 4), outputs = p.outputs;
+  const int bands = ceil_div(p.height, 4);
+  const int outputs = p.outputs;
   const double area = double(p.height) * p.width;
   for (int64_t image = 0; image < p.batch; ++image) {
     parallel_for(bands, threads, [&](int64_t band) {
-      (p.bias ? convolve_band<true> : convolve_band<false>)(p, image, 4 * band,
-                                                            p.sums + band * 2 * outputs);
+      (p.norm == Norm::kBias
+           ? convolve_band<true>
+           : convolve_band<false>)(p, image, 4 * band, p.sums + band * 2 * outputs);
     });
-    if (p.bias) continue;
+    if (p.norm == Norm::kBias) continue;
     for (int64_t i = 2 * outputs; i < int64_t(bands) * 2 * outputs; ++i)
       p.sums[i % (2 * outputs)] += p.sums[i];
     float* mean = static_cast<float*>(scratch(2 * sizeof(float) * outputs));
     float* scale = mean + outputs;
     for (int c = 0; c < outputs; ++c) {
-      const double average = p.sums[c] / area,
-                   variance = p.sums[outputs + c] / area - average * average;
-      mean[c] = average, scale[c] = 1 / root(float(larger(variance, 0.0) + kInstanceNormEpsilon));
+      const double average = p.sums[c] / area;
+      const double variance = p.sums[outputs + c] / area - average * average;
+      mean[c] = average;
+      scale[c] = 1 / root(float(larger(variance, 0.0) + kInstanceNormEpsilon));
     }
     parallel_for(p.height, threads, [=](int64_t y) {
       float* pixel = p.output + (image * p.height + y) * p.width * outputs;

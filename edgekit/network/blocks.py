@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from edgekit.ops.attention import attend
+from edgekit.ops.runtime import LAYER_NORM_EPSILON
 
 HEAD_WIDTH = 32
 
@@ -17,7 +18,7 @@ def resize(x: Tensor, like: Tensor) -> Tensor:
 
 
 def layer_norm(width: int) -> nn.LayerNorm:
-    return nn.LayerNorm(width, eps=1e-6, bias=False)
+    return nn.LayerNorm(width, eps=LAYER_NORM_EPSILON, bias=False)
 
 
 class Conv(nn.Module):
@@ -54,7 +55,7 @@ class ChannelNorm(nn.LayerNorm):
     """LayerNorm over the channels of a B×C×H×W tensor."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(width, eps=1e-6, bias=False)
+        super().__init__(width, eps=LAYER_NORM_EPSILON, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)

@@ -12,7 +12,7 @@ from edgekit.network.detail import at_detail
 from edgekit.network.fusion import fused_layers
 from edgekit.network.heads import PlainHead
 from edgekit.network.model import NBED
-from edgekit.ops import pixelwise
+from edgekit.ops import pixelwise, runtime
 
 
 def _refusal(action: str) -> RuntimeError:
@@ -46,14 +46,15 @@ class FusedNBED(nn.Module):
         network.to(memory_format=torch.channels_last)
         # In a tuple, which torch does not take for a layer.
         self._ordinary_head = (deepcopy(network.head),)
-        self._narrow_dtype = torch.float32 if self.device.type == "cpu" else dtype
+        self._narrow_dtype = torch.float32 if runtime.on_cpu(self.device) else dtype
         fused_layers(network, self._narrow_dtype, dtype)
-        network.prepare = pixelwise.prepare
-        network.sharpen = pixelwise.sharpen
+        narrow_dtype = self._narrow_dtype
+        network.prepare = lambda *arguments: pixelwise.prepare(*arguments, narrow_dtype)
         self._network = network
 
     def forward(self, images: Tensor) -> Tensor:
-        return self._network(images)
+        edges = pixelwise.sharpen(self._network.logits(images), self.config.sharpness)
+        return edges.to(images.dtype) if images.is_floating_point() else edges
 
     def at_detail(self, detail: float) -> Self:
         """The one-plane form of a network with several planes. It shares all but the head."""

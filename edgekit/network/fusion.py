@@ -37,7 +37,7 @@ class FusedConv(nn.Module):
         x = x.to(self.weight.dtype).permute(0, 2, 3, 1)
         coarse = None if coarse is None else coarse.permute(0, 2, 3, 1)
         if self.spectra is not None and coarse is None:
-            x = winograd.winograd(x, None, self.weight, self.bias, self.spectra)
+            x = winograd.winograd(x, None, self.weight, "bias", self.bias, self.spectra)
         else:
             x = conv(
                 x, self.weight, self.bias, coarse, self.packed, self.stride, self.padding, self.relu
@@ -112,14 +112,14 @@ def _folded(block: Any) -> list[Tensor]:
 class FusedNode(nn.Module):
     def __init__(self, node: PaperNode, dtype: torch.dtype) -> None:
         super().__init__()
-        weights = [parameter.detach().to(dtype) for parameter in node.parameters()]
-        self.rounds = [(weight, None, winograd.pack(weight)) for weight in weights]
+        self.first, self.second = (weight.detach().to(dtype) for weight in node.parameters())
+        self.first_packed = winograd.pack(self.first)
+        self.second_packed = winograd.pack(self.second)
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
-        x, other = (
-            level.to(self.rounds[0][0].dtype).permute(0, 2, 3, 1) for level in (fine, coarse)
-        )
-        x = winograd.winograd(winograd.winograd(x, other, *self.rounds[0]), None, *self.rounds[1])
+        x, other = (level.to(self.first.dtype).permute(0, 2, 3, 1) for level in (fine, coarse))
+        x = winograd.winograd(x, other, self.first, "instance", None, self.first_packed)
+        x = winograd.winograd(x, None, self.second, "instance", None, self.second_packed)
         return x.permute(0, 3, 1, 2).to(fine.dtype)
 
 
@@ -148,7 +148,7 @@ def fused_layers(module: Any, dtype: torch.dtype, wide_dtype: torch.dtype) -> nn
         module.runs = nn.ModuleList(
             FusedAttention(run, module.head_width, 1, wide_dtype) for run in runs
         )
-        return module
+        return module.to(dtype)
     for name, child in module.named_children():
         setattr(module, name, fused_layers(child, dtype, wide_dtype))
     return module if list(module.children()) else module.to(dtype)

@@ -25,7 +25,6 @@ class NBED(nn.Module):
         super().__init__()
         self.config = config
         self.prepare: Callable[..., Tensor] = plain_prepare
-        self.sharpen: Callable[..., Tensor] = plain_sharpen
         encoders = make_encoders(config)
         self.encoders = nn.ModuleDict(encoders)
 
@@ -66,4 +65,4 @@ class NBED(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         dtype = images.dtype if images.is_floating_point() else torch.float32
-        return self.sharpen(self.logits(images).to(dtype), self.config.sharpness)
+        return plain_sharpen(self.logits(images).to(dtype), self.config.sharpness)

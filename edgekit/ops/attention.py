@@ -1,16 +1,25 @@
-"""A stage of attention blocks as one op, for float32 on a CPU. GPUs leave it to torch."""
+"""A stage of attention blocks as one op.
+
+A CPU runs all of it in one kernel. On a GPU the attention itself stays with torch, and one kernel
+does all that lies between two attentions.
+"""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-import _edgekit
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
-from edgekit.ops.packing import PANEL, panels
+from edgekit.ops.packing import PANEL, fragments, panels
+from edgekit.ops.tiles import tile_fits
+
+#: Wider blocks have enough arithmetic to hide their launches, so a GPU leaves them to cuBLAS.
+_WIDEST_ON_GPU = 192
 
 
 class AttentionWeights(NamedTuple):
@@ -30,10 +39,7 @@ class AttentionWeights(NamedTuple):
     star: Tensor
 
 
-def attend(qkv: Tensor, head: int, pool: int) -> Tensor:
-    """Self-attention from B×H×W×3C to B×H×W×C, on keys and values averaged over pool×pool."""
-    width = qkv.shape[-1] // 3
-    query, memory = qkv.split([width, 2 * width], dim=-1)
+def _attend(query: Tensor, memory: Tensor, head: int, pool: int) -> Tensor:
     if pool > 1:
         memory = F.avg_pool2d(memory.permute(0, 3, 1, 2), pool, ceil_mode=True).permute(0, 2, 3, 1)
     q, k, v = (
@@ -43,38 +49,88 @@ def attend(qkv: Tensor, head: int, pool: int) -> Tensor:
     return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(query.shape)
 
 
+def attend(qkv: Tensor, head: int, pool: int) -> Tensor:
+    """Self-attention from B×H×W×3C to B×H×W×C, on keys and values averaged over pool×pool."""
+    width = qkv.shape[-1] // 3
+    query, memory = qkv.split([width, 2 * width], dim=-1)
+    return _attend(query, memory, head, pool)
+
+
 def pack(blocks: Sequence[AttentionWeights]) -> Tensor | None:
-    """The layout of `csrc/attention/params.h`, if the kernel takes these weights."""
+    """The layout of `csrc/attention/params.h`, if a kernel takes these weights."""
     first = blocks[0].fc1
-    if (
-        not first.is_cpu
-        or first.dtype != torch.float32
-        or any(side % PANEL for side in first.shape)
-    ):
+    hidden, channels = first.shape
+    if status := runtime.gpu_status(first.device):
+        arrange = fragments
+        narrow = channels <= _WIDEST_ON_GPU and tile_fits(status, channels, hidden)
+        fits = narrow and status.multiplies(first.dtype)
+    else:
+        arrange = panels
+        fits = runtime.is_cpu_float32(first)
+    if not fits or channels % PANEL or hidden % PANEL:
         return None
     parts = (tensor for block in blocks for tensor in block)
-    return torch.cat([panels(t.T if t.ndim == 2 else t[None]) for t in parts])
+    return torch.cat([arrange(t.T) if t.ndim == 2 else panels(t[None]) for t in parts])
 
 
 def plain(
     x: Tensor, tensors: list[Tensor], _: Tensor | None, head: int, pool: int, gelu: bool
 ) -> Tensor:
+    def normed(x: Tensor) -> Tensor:
+        return F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON)
+
     for w in runtime.grouped(tensors, AttentionWeights):
-        qkv = F.linear(
-            F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON), w.qkv, w.qkv_bias
-        )
+        qkv = F.linear(normed(x), w.qkv, w.qkv_bias)
         x = F.linear(attend(qkv, head, pool), w.proj, w.proj_bias).addcmul(x, w.scale1)
-        hidden = F.linear(
-            F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON), w.fc1, w.fc1_bias
-        )
+        hidden = F.linear(normed(x), w.fc1, w.fc1_bias)
         hidden = F.gelu(hidden) if gelu else w.star[0] * F.relu(hidden).square() + w.star[1]
         x = F.linear(hidden, w.fc2, w.fc2_bias).addcmul(x, w.scale2)
     return x
 
 
-def _fits(x: Tensor, tensors: list[Tensor], packed: Tensor | None, head: int, *_: int) -> bool:
-    matching = x.is_cpu and x.dtype == torch.float32 and x.shape[3] == tensors[0].shape[1]
-    return packed is not None and matching and head % PANEL == x.shape[3] % head == 0
+def _fits(
+    x: Tensor, tensors: list[Tensor], packed: Tensor | None, head: int, pool: int, gelu: bool
+) -> bool:
+    if packed is None or (x.device, x.dtype) != (packed.device, packed.dtype):
+        return False
+    channels = x.shape[3]
+    if channels != tensors[0].shape[1] or channels % head:
+        return False
+    return head % PANEL == 0 if runtime.on_cpu(x.device) else not gelu
+
+
+def _in_steps(
+    target: runtime.Target,
+    x: Tensor,
+    blocks: list[AttentionWeights],
+    packed: Tensor,
+    head: int,
+    pool: int,
+) -> Tensor:
+    """Step i finishes block i − 1 and starts block i."""
+    channels = x.shape[3]
+    output = empty(x.shape, x, x.dtype)
+    queries = empty(x.shape, x, x.dtype)
+    memory = empty((*x.shape[:3], 2 * channels), x, x.dtype)
+    steps = pairwise([None, *packed.chunk(len(blocks)), None])
+    for ending, starting in steps:
+        _edgekit.attention_step(
+            target,
+            input=x,
+            attended=None if ending is None else _attend(queries, memory, head, pool),
+            output=output,
+            queries=queries,
+            memory=memory,
+            ending=ending,
+            next=starting,
+            tokens=x.numel() // channels,
+            channels=channels,
+            hidden=len(blocks[0].fc1),
+            precision=runtime.PRECISIONS[x.dtype],
+        )
+        if ending is not None:
+            x = output
+    return output
 
 
 def _native(
@@ -86,8 +142,10 @@ def _native(
     pool: int,
     gelu: bool,
 ) -> Tensor:
-    batch, height, width, channels = x.shape
     blocks = runtime.grouped(tensors, AttentionWeights)
+    if target.form == "cuda":
+        return _in_steps(target, x, blocks, packed, head, pool)
+    batch, height, width, channels = x.shape
     output = empty(x.shape, x)
     workspace_size = _edgekit.attention_workspace(tokens=height * width, channels=channels)
     _edgekit.attention(

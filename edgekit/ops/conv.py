@@ -1,27 +1,37 @@
-"""Convolution, the sum with a coarser map, and ReLU, as one op. A GPU runs cuDNN and `merge`."""
+"""Convolution, the sum with a coarser map, and ReLU, as one op."""
 
-import _edgekit
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
-from edgekit.ops.decoder import merge
+from edgekit.ops.decoder import add_coarse
 from edgekit.ops.memory import empty
-from edgekit.ops.packing import panels
+from edgekit.ops.packing import chunks, panels
 
-#: The kernel's tiles are this many output channels wide.
+#: The kernels' tiles are this many output channels wide.
 _WIDTH = 8
+#: On a GPU, a layer with more weights than this goes to cuDNN, which reuses them better.
+_MOST_WEIGHTS_ON_GPU = 2**17
+
+
+def _matrix(weight: Tensor) -> Tensor:
+    return weight.permute(2, 3, 1, 0).flatten(0, 2)
 
 
 def pack(weight: Tensor) -> Tensor | None:
-    """An outputs×inputs×k×k weight as the kernel reads it, if the kernel takes such a weight."""
-    if not (weight.is_cpu and weight.dtype == torch.float32):
+    """An outputs×inputs×k×k weight as the kernel reads it, if a kernel takes such a weight."""
+    if len(weight) > 1 and len(weight) % _WIDTH:
+        return None
+    if runtime.on_tensor_cores(weight) and weight.numel() <= _MOST_WEIGHTS_ON_GPU:
+        return chunks(_matrix(weight))
+    if not runtime.is_cpu_float32(weight):
         return None
     if len(weight) == 1:
         # One output would fill one lane, so 8 neighbouring pixels stand in for 8 channels.
         weight = torch.cat([F.pad(weight, (shift, _WIDTH - 1 - shift)) for shift in range(_WIDTH)])
-    return None if len(weight) % _WIDTH else panels(weight.permute(2, 3, 1, 0).flatten(0, 2))
+    return panels(_matrix(weight))
 
 
 def plain(
@@ -35,7 +45,7 @@ def plain(
     relu: bool,
 ) -> Tensor:
     x = F.conv2d(x.permute(0, 3, 1, 2), weight, None, stride, padding).permute(0, 2, 3, 1)
-    return merge(x, coarse, bias, relu)
+    return add_coarse(x, coarse, bias, relu)
 
 
 def _shape(x: Tensor, weight: Tensor, stride: int, padding: int) -> tuple[int, int, int, int]:
@@ -53,11 +63,17 @@ def _fits(
     padding: int,
     relu: bool,
 ) -> bool:
-    if packed is None or not x.is_cpu or x.dtype != torch.float32 or x.shape[3] != weight.shape[1]:
+    if packed is None or (x.device, x.dtype) != (packed.device, packed.dtype):
+        return False
+    if x.shape[3] != weight.shape[1] or (coarse is not None and coarse.dtype != x.dtype):
+        return False
+    on_cpu = runtime.on_cpu(x.device)
+    in_vectors = (t for t in (x, coarse) if t is not None and t.shape[3] % runtime.VECTOR == 0)
+    if not on_cpu and not all(map(runtime.fits_vectors, in_vectors)):
         return False
     batch, height, width, outputs = _shape(x, weight, stride, padding)
     if outputs == 1:
-        return stride == 1 and width % _WIDTH == 0 and coarse is None
+        return coarse is None and (not on_cpu or (stride == 1 and width % _WIDTH == 0))
     return coarse is None or coarse.shape == (batch, height / 2, width / 2, outputs)
 
 
@@ -73,10 +89,10 @@ def _native(
     relu: bool,
 ) -> Tensor:
     batch, height, width, inputs = x.shape
-    output = empty(_shape(x, weight, stride, padding), x)
+    output = empty(_shape(x, weight, stride, padding), x, x.dtype)
     _, out_height, out_width, outputs = output.shape
     size = weight.shape[2]
-    group = _WIDTH if outputs == 1 else 1
+    group = _WIDTH if outputs == 1 and target.form != "cuda" else 1
     _edgekit.conv(
         target,
         input=x,
@@ -97,6 +113,7 @@ def _native(
         stride_x=stride * group,
         padding=padding,
         relu=relu,
+        precision=runtime.PRECISIONS[x.dtype],
     )
     return output
 

@@ -1,52 +1,41 @@
 """The steps between the decoder's convolutions, on B×H×W×C tensors, for 16-bit types on a GPU.
 
-On a CPU they are part of `conv` and `winograd`.
+They follow or feed cuDNN. On a CPU, and in narrow layers, they are part of `conv` and `winograd`.
 """
 
-import _edgekit
+from typing import Literal
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 
-#: The kernels move this many channels at once.
-_VECTOR = 8
-
 
 def _fits(x: Tensor, *others: Tensor | None) -> bool:
-    return (
-        runtime.gpu_status(x.device) is not None
-        and x.dtype in runtime.HALF_TYPES
-        and all(
-            t.dtype == x.dtype
-            and t.shape[-1] in range(_VECTOR, _edgekit.DECODER_CHANNELS + 1, _VECTOR)
-            and t.data_ptr() % (2 * _VECTOR) == 0
-            for t in (x, *others)
-            if t is not None
-        )
+    return all(
+        t.dtype == x.dtype and t.shape[-1] <= _edgekit.DECODER_CHANNELS and runtime.fits_vectors(t)
+        for t in (x, *others)
+        if t is not None
     )
 
 
-def plain_merge(fine: Tensor, coarse: Tensor | None, bias: Tensor | None, relu: bool) -> Tensor:
-    x = fine if bias is None else fine + bias
-    if coarse is not None:
-        resized = F.interpolate(coarse.permute(0, 3, 1, 2), fine.shape[1:3], mode="bilinear")
-        resized = resized.permute(0, 2, 3, 1)
-        x = torch.cat([resized, x], dim=3) if bias is None else x + resized
-    return x.relu() if relu else x
+def _resized(coarse: Tensor, fine: Tensor) -> Tensor:
+    planes = F.interpolate(coarse.permute(0, 3, 1, 2), fine.shape[1:3], mode="bilinear")
+    return planes.permute(0, 2, 3, 1)
 
 
-def _merged_shape(fine: Tensor, coarse: Tensor | None, bias: Tensor | None) -> tuple[int, ...]:
-    beside = coarse.shape[3] if coarse is not None and bias is None else 0
-    return *fine.shape[:3], beside + fine.shape[3]
-
-
-def _native_merge(
-    target: runtime.Target, fine: Tensor, coarse: Tensor | None, bias: Tensor | None, relu: bool
+def _merge(
+    target: runtime.Target,
+    merge: Literal["sum", "concatenation"],
+    output: Tensor,
+    fine: Tensor,
+    coarse: Tensor | None,
+    bias: Tensor | None = None,
+    relu: bool = False,
 ) -> Tensor:
-    output = empty(_merged_shape(fine, coarse, bias), fine, fine.dtype)
     batch, height, width, channels = fine.shape
     coarse_height, coarse_width, coarse_channels = (0, 0, 0) if coarse is None else coarse.shape[1:]
     _edgekit.merge(
@@ -62,19 +51,56 @@ def _native_merge(
         coarse_height=coarse_height,
         coarse_width=coarse_width,
         coarse_channels=coarse_channels,
+        merge=merge,
         relu=relu,
         precision=runtime.PRECISIONS[fine.dtype],
     )
     return output
 
 
-#: fine + bias + resize(coarse), or without a bias [resize(coarse), fine]; then ReLU, if asked.
-merge = runtime.define(
-    "merge(Tensor fine, Tensor? coarse, Tensor? bias, bool relu) -> Tensor",
-    _native_merge,
-    plain_merge,
-    fake=lambda fine, coarse, bias, _: fine.new_empty(_merged_shape(fine, coarse, bias)),
+def plain_add_coarse(fine: Tensor, coarse: Tensor | None, bias: Tensor, relu: bool) -> Tensor:
+    x = fine + bias
+    if coarse is not None:
+        x = x + _resized(coarse, fine)
+    return x.relu() if relu else x
+
+
+def _native_add_coarse(
+    target: runtime.Target, fine: Tensor, coarse: Tensor | None, bias: Tensor, relu: bool
+) -> Tensor:
+    return _merge(target, "sum", empty(fine.shape, fine, fine.dtype), fine, coarse, bias, relu)
+
+
+#: fine + bias + resize(coarse), then ReLU if asked.
+add_coarse = runtime.define(
+    "add_coarse(Tensor fine, Tensor? coarse, Tensor bias, bool relu) -> Tensor",
+    _native_add_coarse,
+    plain_add_coarse,
+    fake=lambda fine, *_: fine.new_empty(fine.shape),
     fits=lambda fine, coarse, bias, _: _fits(fine, coarse, bias),
+)
+
+
+def plain_join_coarse(fine: Tensor, coarse: Tensor) -> Tensor:
+    return torch.cat([_resized(coarse, fine), fine], dim=3)
+
+
+def _joined_shape(fine: Tensor, coarse: Tensor) -> tuple[int, ...]:
+    return *fine.shape[:3], coarse.shape[3] + fine.shape[3]
+
+
+def _native_join_coarse(target: runtime.Target, fine: Tensor, coarse: Tensor) -> Tensor:
+    output = empty(_joined_shape(fine, coarse), fine, fine.dtype)
+    return _merge(target, "concatenation", output, fine, coarse)
+
+
+#: The channels of resize(coarse), then those of fine.
+join_coarse = runtime.define(
+    "join_coarse(Tensor fine, Tensor coarse) -> Tensor",
+    _native_join_coarse,
+    plain_join_coarse,
+    fake=lambda fine, coarse: fine.new_empty(_joined_shape(fine, coarse)),
+    fits=_fits,
 )
 
 

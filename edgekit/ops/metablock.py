@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import _edgekit
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import PANEL, fragments, panels
@@ -68,21 +68,21 @@ def _check(blocks: Sequence[BlockWeights]) -> None:
     if not blocks:
         raise InputError("expected at least one block")
     hidden, c = blocks[0].fc1.shape
-    shapes = (
-        (c,),
-        (2 * c, c),
-        (2,),
-        (2 * c, 1, 7, 7),
-        (c, 2 * c),
-        (c,),
-        (hidden, c),
-        (2,),
-        (c, hidden),
-    )
+    shapes = {
+        "norm1": (c,),
+        "pw1": (2 * c, c),
+        "star1": (2,),
+        "depthwise": (2 * c, 1, 7, 7),
+        "pw2": (c, 2 * c),
+        "norm2": (c,),
+        "fc1": (hidden, c),
+        "star2": (2,),
+        "fc2": (c, hidden),
+    }
     for block in blocks:
-        for name, tensor, shape in zip(block._fields, block, shapes, strict=True):
-            if tensor.shape != shape:
-                raise InputError(f"expected {name} of shape {shape}, got {tuple(tensor.shape)}")
+        for name, shape in shapes.items():
+            if (got := tuple(getattr(block, name).shape)) != shape:
+                raise InputError(f"expected {name} of shape {shape}, got {got}")
 
 
 def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]:
@@ -90,11 +90,13 @@ def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]
     first = blocks[0].fc1
     hidden, channels = first.shape
     if status := runtime.gpu_status(first.device):
-        arrange, multiple = fragments, 16
+        arrange = fragments
+        multiple = 16
         fits = status.multiplies(first.dtype) and tile_fits(status, channels, hidden)
     else:
-        arrange, multiple = panels, 8
-        fits = first.is_cpu and first.dtype == torch.float32
+        arrange = panels
+        multiple = 8
+        fits = runtime.is_cpu_float32(first)
     if not fits or channels % multiple or hidden % multiple:
         return None, None
     matrices: list[Tensor] = []

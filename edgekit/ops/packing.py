@@ -21,3 +21,11 @@ def fragments(matrix: Tensor) -> Tensor:
     depth, columns = matrix.shape
     split = matrix.reshape(depth // 16, 2, 4, 2, columns // 16, 2, 8)
     return split.permute(4, 0, 6, 2, 5, 1, 3).flatten()
+
+
+def chunks(matrix: Tensor) -> Tensor:
+    """[column / 8][depth / 32][column % 8][depth % 32], flat, with zeros to fill each chunk."""
+    depth, columns = matrix.shape
+    padded = F.pad(matrix, (0, -columns % 8, 0, -depth % 32))
+    split = padded.reshape(len(padded) // 32, 32, -1, 8)
+    return split.permute(2, 0, 3, 1).flatten()

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-import _edgekit
 import torch
 from torch import Tensor
 
+import _edgekit
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.threads import fork_safe
 
@@ -23,6 +23,8 @@ PRECISIONS: dict[torch.dtype, PrecisionName] = {
     torch.float16: "float16",
 }
 HALF_TYPES = (torch.bfloat16, torch.float16)
+#: The 16-bit values that a CUDA thread moves at once.
+VECTOR = 8
 
 #: The compilers and the targets that the extension was built with.
 BUILD = _edgekit.BUILD
@@ -86,6 +88,22 @@ def gpu_status(device: torch.device) -> DeviceStatus | None:
     if device.type == "cuda" and not (status := device_status(device.index)).problem:
         return status
     return None
+
+
+def on_tensor_cores(x: Tensor) -> bool:
+    """Whether the CUDA kernels can multiply matrices of this device and type."""
+    status = gpu_status(x.device)
+    return status is not None and status.multiplies(x.dtype)
+
+
+def is_cpu_float32(x: Tensor) -> bool:
+    return on_cpu(x.device) and x.dtype == torch.float32
+
+
+def fits_vectors(x: Tensor) -> bool:
+    """Whether the CUDA kernels can move this tensor's last axis in 16-bit vectors."""
+    aligned = x.shape[-1] % VECTOR == 0 and x.data_ptr() % (2 * VECTOR) == 0
+    return gpu_status(x.device) is not None and x.dtype in HALF_TYPES and aligned
 
 
 def launch(native: Op, args: tuple[Any, ...]) -> Tensor:

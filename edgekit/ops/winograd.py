@@ -1,22 +1,26 @@
 """A decoder's wide 3×3 layer as one op, for float32 on a CPU. A GPU runs cuDNN and `decoder`."""
 
-import _edgekit
+from typing import Literal
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
-from edgekit.ops.decoder import instance_norm, merge
+from edgekit.ops.decoder import add_coarse, instance_norm, join_coarse
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import panels
 
+#: What follows the convolution: adding a bias, or InstanceNorm.
+Norm = Literal["bias", "instance"]
 #: Winograd's G for F(4×4, 3×3), times 24.
 _G = ((6, 0, 0), (-4, -4, -4), (-4, 4, -4), (1, 2, 4), (1, -2, 4), (0, 0, 24))
 
 
 def pack(weight: Tensor) -> Tensor | None:
     """An outputs×inputs×3×3 weight as the kernel reads it, if the kernel takes such a weight."""
-    if not weight.is_cpu or weight.dtype != torch.float32 or any(n % 8 for n in weight.shape[:2]):
+    if not runtime.is_cpu_float32(weight) or any(n % 8 for n in weight.shape[:2]):
         return None
     g = weight.new_tensor(_G, dtype=torch.float64) / 24
     spectra = torch.einsum("ay,oiyx,bx->abio", g, weight.double(), g).flatten(0, 1).float()
@@ -24,18 +28,28 @@ def pack(weight: Tensor) -> Tensor | None:
 
 
 def plain(
-    fine: Tensor, coarse: Tensor | None, weight: Tensor, bias: Tensor | None, _: Tensor | None
+    fine: Tensor,
+    coarse: Tensor | None,
+    weight: Tensor,
+    norm: Norm,
+    bias: Tensor | None,
+    _: Tensor | None,
 ) -> Tensor:
-    x = fine if coarse is None else merge(fine, coarse, None, False)
+    x = fine if coarse is None else join_coarse(fine, coarse)
     x = F.conv2d(x.permute(0, 3, 1, 2), weight, padding=1).permute(0, 2, 3, 1)
-    return instance_norm(x) if bias is None else merge(x, None, bias, True)
+    return instance_norm(x) if norm == "instance" else add_coarse(x, None, bias, True)
 
 
 def _fits(
-    fine: Tensor, coarse: Tensor | None, weight: Tensor, _: Tensor | None, packed: Tensor | None
+    fine: Tensor,
+    coarse: Tensor | None,
+    weight: Tensor,
+    norm: Norm,
+    bias: Tensor | None,
+    packed: Tensor | None,
 ) -> bool:
     maps = [x for x in (fine, coarse) if x is not None]
-    native = all(x.is_cpu and x.dtype == torch.float32 and x.shape[3] % 8 == 0 for x in maps)
+    native = all(runtime.is_cpu_float32(x) and x.shape[3] % 8 == 0 for x in maps)
     return packed is not None and native and sum(x.shape[3] for x in maps) == weight.shape[1]
 
 
@@ -44,6 +58,7 @@ def _native(
     fine: Tensor,
     coarse: Tensor | None,
     weight: Tensor,
+    norm: Norm,
     bias: Tensor | None,
     packed: Tensor,
 ) -> Tensor:
@@ -67,14 +82,15 @@ def _native(
         coarse_width=coarse_width,
         coarse_channels=coarse_channels,
         outputs=outputs,
+        norm=norm,
     )
     return output
 
 
-#: relu(conv3x3([resize(coarse), fine]) + bias) on B×H×W×C tensors; without a bias, InstanceNorm
-#: takes its place. `packed` is `pack(weight)`.
+#: relu(norm(conv3x3([resize(coarse), fine]))) on B×H×W×C tensors. `packed` is `pack(weight)`.
 winograd = runtime.define(
-    "winograd(Tensor fine, Tensor? coarse, Tensor weight, Tensor? bias, Tensor? packed) -> Tensor",
+    "winograd(Tensor fine, Tensor? coarse, Tensor weight, str norm, Tensor? bias, "
+    "Tensor? packed) -> Tensor",
     _native,
     plain,
     fake=lambda fine, coarse, weight, *_: fine.new_empty(*fine.shape[:3], weight.shape[0]),

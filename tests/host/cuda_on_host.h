@@ -3,22 +3,26 @@
 // A block's threads are fibers. Warps run one after another, each as far as the next block barrier,
 // and lanes likewise between warp barriers, so a missing barrier shows as a wrong result. Shared
 // memory is allocated at its exact size and starts as NaN. Fragment layouts are those of the PTX
-// manual.
+// manual. Device 0 plays an Ampere, and device 1 a Turing.
 #pragma once
 
 #include <ucontext.h>
 
 #include <bit>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #define __global__
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+// For the emulator's own hot paths, which touch none of a kernel's memory.
+#define EDGEKIT_UNWATCHED __attribute__((noinline, no_sanitize("address", "alignment")))
 
 namespace edgekit {
 
@@ -44,56 +48,78 @@ inline Index threadIdx, blockIdx;
 
 namespace host {
 
+constexpr int kTuring = 1, kMostThreads = 256;
+
 enum class Wait { kNothing, kWarp, kBlock, kDone };
 
+using Registers = void* [5];  // as `__builtin_setjmp` keeps them
+
 struct Fiber {
-  ucontext_t context;
+  Registers registers;
   Wait wait;
-  std::vector<char> stack = std::vector<char>(1 << 15);
+  std::vector<char> stack;
 };
 
-inline Fiber fibers[256];
-inline ucontext_t scheduler;
+inline Fiber fibers[kMostThreads];
+inline Registers scheduler;
 inline std::function<void()> body;
 inline std::vector<char> shared;
+inline int device;
+inline std::mutex busy;
+
+inline void require(bool condition, const char* failure) {
+  if (condition) return;
+  std::fprintf(stderr, "CUDA on the host: %s\n", failure);
+  std::abort();
+}
+
+// Not swapcontext, which makes a system call, and at which AddressSanitizer clears a stack's
+// shadow.
+EDGEKIT_UNWATCHED inline void jump(void** to) { __builtin_longjmp(to, 1); }
+
+EDGEKIT_UNWATCHED inline void transfer(void** from, void** to) {
+  if (!__builtin_setjmp(from)) jump(to);
+}
 
 inline void wait_for(Wait wait) {
-  // Not swapcontext, at each of which AddressSanitizer would clear a stack's shadow.
   Fiber& fiber = fibers[threadIdx.x];
   fiber.wait = wait;
-  getcontext(&fiber.context);
-  if (fiber.wait != Wait::kNothing) setcontext(&scheduler);
+  transfer(fiber.registers, scheduler);
 }
 
-inline void resume(unsigned thread) {
-  threadIdx.x = thread;
-  fibers[thread].wait = Wait::kNothing;
-  getcontext(&scheduler);
-  if (fibers[thread].wait == Wait::kNothing) setcontext(&fibers[thread].context);
+// A fiber plays the same thread of every block.
+inline void play_blocks() {
+  for (;;) {
+    body();
+    wait_for(Wait::kDone);
+  }
 }
 
-// Runs threads [first, last) once each, and returns what all of them then wait for.
-inline Wait step(unsigned first, unsigned last) {
-  for (unsigned thread = first; thread < last; ++thread) resume(thread);
-  for (unsigned thread = first; thread < last; ++thread)
-    if (fibers[thread].wait != fibers[first].wait)
-      throw std::logic_error("a warp diverged at a barrier");
+EDGEKIT_UNWATCHED inline void start(Fiber& fiber) {
+  fiber.stack.resize(1 << 16);
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
+  makecontext(&context, play_blocks, 0);
+  if (!__builtin_setjmp(scheduler)) setcontext(&context);
+}
+
+// Runs a warp's lanes once each, and returns what all of them then wait for.
+inline Wait step(unsigned first) {
+  for (threadIdx.x = first; threadIdx.x < first + 32; ++threadIdx.x) {
+    Fiber& fiber = fibers[threadIdx.x];
+    fiber.stack.empty() ? start(fiber) : transfer(scheduler, fiber.registers);
+    require(fiber.wait == fibers[first].wait, "a warp diverged at a barrier");
+  }
   return fibers[first].wait;
 }
 
 inline void run_block(unsigned threads) {
-  for (unsigned thread = 0; thread < threads; ++thread) {
-    Fiber& fiber = fibers[thread];
-    getcontext(&fiber.context);
-    fiber.context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
-    makecontext(&fiber.context, [] { body(), wait_for(Wait::kDone); }, 0);
-  }
   do {
     for (unsigned first = 0; first < threads; first += 32) {
-      while (step(first, first + 32) == Wait::kWarp) {
+      while (step(first) == Wait::kWarp) {
       }
-      if (fibers[first].wait != fibers[0].wait)
-        throw std::logic_error("a block diverged at a barrier");
+      require(fibers[first].wait == fibers[0].wait, "a block diverged at a barrier");
     }
   } while (fibers[0].wait != Wait::kDone);
 }
@@ -110,16 +136,60 @@ const T* exchange(const T& value) {
   return set;
 }
 
+// A lane's part of the operands of a product of depth 8·Halves.
+template <int Halves>
+struct Fragments {
+  float a[Halves][2][2];  // [k / 8][row / 8][k % 2]
+  float b[Halves][2];     // [k / 8][k % 2]
+};
+
+template <class T>
+EDGEKIT_UNWATCHED void widen(const uint32_t* words, int count, float* to) {
+  static const std::vector<float> table = [] {
+    std::vector<float> values;
+    for (int bits = 0; bits < 1 << 16; ++bits)
+      values.push_back(float(std::bit_cast<T>(uint16_t(bits))));
+    return values;
+  }();
+  const float* values = table.data();
+  for (int i = 0; i < 2 * count; ++i) to[i] = values[uint16_t(words[i / 2] >> i % 2 * 16)];
+}
+
+template <class T, int Halves>
+EDGEKIT_UNWATCHED void multiply(float (&c)[4], const uint32_t* a, const uint32_t* b) {
+  Fragments<Halves> mine;
+  widen<T>(a, 2 * Halves, &mine.a[0][0][0]);
+  widen<T>(b, Halves, &mine.b[0][0]);
+  const Fragments<Halves>* all = exchange(mine);
+  const unsigned lane = threadIdx.x % 32;
+  for (unsigned i = 0; i < 4; ++i) {
+    const unsigned row = lane / 4 + i / 2 * 8, column = lane % 4 * 2 + i % 2;
+    float sum = c[i];
+#pragma GCC unroll 16
+    for (unsigned k = 0; k < 8 * Halves; ++k)
+      sum += all[row % 8 * 4 + k % 8 / 2].a[k / 8][row / 8][k % 2] *
+             all[column * 4 + k % 8 / 2].b[k / 8][k % 2];
+    c[i] = sum;
+  }
+}
+
 }  // namespace host
 
-// Small, so that small tests reach the large tiles.
-inline DeviceLimits device_limits(int) { return {2, 100 * 1024}; }
+// Few multiprocessors, so that small inputs reach the large tiles.
+inline DeviceLimits device_limits(int device) {
+  return {2, (device == host::kTuring ? 64 : 100) * 1024};
+}
 
 template <class Params>
 void launch(void (*kernel)(Params), int64_t blocks, int threads, size_t shared_bytes, int device,
             void*, const Params& params) {
   if (shared_bytes > size_t(device_limits(device).shared_bytes))
     throw std::length_error("shared memory");
+  host::require(blocks > 0 && threads % 32 == 0 && threads <= host::kMostThreads,
+                "a launch's size");
+  const std::lock_guard lock(host::busy);
+  ++launches_by_thread;
+  host::device = device;
   host::body = [&] { kernel(params); };
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
     host::shared = std::vector<char>(shared_bytes, char(0xff));
@@ -140,30 +210,26 @@ T __shfl_xor_sync(unsigned, T value, int distance) {
 }
 
 inline void load_matrices(uint32_t (&a)[4], const void* row) {
-  if (reinterpret_cast<uintptr_t>(row) % 16) std::abort();
+  host::require(reinterpret_cast<uintptr_t>(row) % 16 == 0, "ldmatrix is misaligned");
   const uint4* rows = host::exchange(*static_cast<const uint4*>(row));
   const unsigned lane = threadIdx.x % 32;
   for (int i = 0; i < 4; ++i)
     std::memcpy(a + i, reinterpret_cast<const char*>(rows + 8 * i + lane / 4) + lane % 4 * 4, 4);
 }
 
+inline bool is_turing() { return host::device == host::kTuring; }
+
 template <class T>
-void mma(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-  struct Operands {
-    float a[4][2], b[2][2];
-  } mine;
-  const uint32_t words[] = {a[0], a[1], a[2], a[3], b0, b1};
-  for (int i = 0; i < 12; ++i)
-    (i < 8 ? mine.a[i / 2] : mine.b[i / 2 - 4])[i % 2] =
-        float(std::bit_cast<T>(uint16_t(words[i / 2] >> i % 2 * 16)));
-  const Operands* all = host::exchange(mine);
-  const unsigned lane = threadIdx.x % 32;
-  for (int i = 0; i < 4; ++i) {
-    const int row = lane / 4 + i / 2 * 8, column = lane % 4 * 2 + i % 2;
-    for (int k = 0; k < 16; ++k)
-      c[i] += all[row % 8 * 4 + k % 8 / 2].a[k / 8 * 2 + row / 8][k % 2] *
-              all[column * 4 + k % 8 / 2].b[k / 8][k % 2];
-  }
+void mma_k8(float (&c)[4], uint32_t a0, uint32_t a1, uint32_t b) {
+  host::require(std::is_same_v<T, Float16>, "Turing has no bfloat16");
+  const uint32_t a[] = {a0, a1};
+  host::multiply<T, 1>(c, a, &b);
+}
+
+template <class T>
+void mma_k16(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+  const uint32_t b[] = {b0, b1};
+  host::multiply<T, 2>(c, a, b);
 }
 
 }  // namespace edgekit

@@ -3,7 +3,20 @@ import sys
 import pytest
 import torch
 
-from edgekit.ops import memory
+from edgekit.ops import memory, runtime
+
+
+@pytest.fixture
+def native_dtype():
+    """The type that the network's kernels compute in on a device. A GPU gets `half` if it can."""
+
+    def choose(device, half=torch.float16):
+        status = runtime.gpu_status(torch.empty(0, device=device).device)
+        if status is None:
+            return torch.float32
+        return half if status.multiplies(half) else torch.float16
+
+    return choose
 
 
 @pytest.fixture(autouse=True)

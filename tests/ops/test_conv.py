@@ -17,15 +17,18 @@ from edgekit.ops import conv
         ((1, 3, 120, 16), 1, 3, 1, 1, False),
     ],
 )
-@pytest.mark.parametrize("relu", [False, True])
-def test_matches_the_plain_form(cpu, shape, outputs, size, stride, padding, with_coarse, relu):
-    x, weight, bias = (
-        torch.randn(shape),
-        torch.randn(outputs, shape[3], size, size),
-        torch.randn(outputs),
-    )
-    coarse = torch.randn(shape[0], shape[1] // 2, shape[2] // 2, outputs) if with_coarse else None
-    tensors, rest = (x, weight, bias, coarse), (conv.pack(weight), stride, padding, relu)
-    assert conv._fits(*tensors, *rest)
+@pytest.mark.parametrize(("relu", "half"), [(False, torch.bfloat16), (True, torch.float16)])
+def test_matches_the_plain_form(
+    device, native_dtype, shape, outputs, size, stride, padding, with_coarse, relu, half
+):
+    dtype = native_dtype(device, half)
+    coarse_shape = shape[0], shape[1] // 2, shape[2] // 2, outputs
+    x = torch.randn(shape).to(device, dtype)
+    weight = torch.randn(outputs, shape[3], size, size).to(x)
+    bias = torch.randn(outputs).to(x)
+    coarse = torch.randn(coarse_shape).to(x) if with_coarse else None
+    tensors = x, weight, bias, coarse
+    rest = conv.pack(weight), stride, padding, relu
     exact = conv.plain(*(None if t is None else t.double() for t in tensors), *rest)
-    torch.testing.assert_close(conv.conv(*tensors, *rest).double(), exact, atol=3e-5, rtol=0)
+    result = conv.conv(*tensors, *rest).double()
+    torch.testing.assert_close(result, exact, atol=3e-5, rtol=torch.finfo(dtype).eps)

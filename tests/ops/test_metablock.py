@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edgekit.ops import BlockWeights, MetaWeights, meta_block, metablock, runtime
+from edgekit.ops import BlockWeights, MetaWeights, meta_block, metablock
 
 
 def random_block(c, hidden):
@@ -34,11 +34,8 @@ def stage(c, hidden, depth, device="cpu", dtype=torch.float32):
         ((1, 2, 3, 192), 768, 1, torch.float16),
     ],
 )
-def test_matches_the_plain_form(device, shape, hidden, depth, half):
-    on_gpu = runtime.gpu_status(torch.empty(0, device=device).device)
-    dtype = torch.float32
-    if on_gpu:
-        dtype = half if on_gpu.multiplies(half) else torch.float16
+def test_matches_the_plain_form(device, native_dtype, shape, hidden, depth, half):
+    dtype = native_dtype(device, half)
     weights = stage(shape[-1], hidden, depth, device, dtype)
     assert weights.matrices is not None
     x = torch.randn(*shape[:-1], 2 * shape[-1]).to(device, dtype)[..., ::2]

@@ -13,18 +13,12 @@ from edgekit.ops import winograd
         ((1, 13, 97, 16), None, 16),
     ],
 )
-@pytest.mark.parametrize("biased", [False, True])
-def test_matches_the_plain_form(cpu, shape, coarse_shape, outputs, biased):
+@pytest.mark.parametrize("norm", ["bias", "instance"])
+def test_matches_the_plain_form(cpu, shape, coarse_shape, outputs, norm):
+    fine = torch.randn(shape)
+    coarse = coarse_shape and torch.randn(coarse_shape)
     weight = torch.randn(outputs, shape[3] + (coarse_shape[3] if coarse_shape else 0), 3, 3) / 10
-    tensors = (
-        torch.randn(shape),
-        coarse_shape and torch.randn(coarse_shape),
-        weight,
-        torch.randn(outputs) if biased else None,
-    )
-    packed = winograd.pack(weight)
-    assert winograd._fits(*tensors, packed)
-    exact = winograd.plain(*(t if t is None else t.double() for t in tensors), None)
-    torch.testing.assert_close(
-        winograd.winograd(*tensors, packed).double(), exact, atol=5e-5, rtol=0
-    )
+    arguments = fine, coarse, weight, norm, torch.randn(outputs) if norm == "bias" else None
+    exact = winograd.plain(*(a.double() if torch.is_tensor(a) else a for a in arguments), None)
+    result = winograd.winograd(*arguments, winograd.pack(weight))
+    torch.testing.assert_close(result.double(), exact, atol=5e-5, rtol=0)

@@ -1,0 +1,55 @@
+// Moving 16-bit values two or eight at a time, to and from float32.
+#pragma once
+
+#include "common/cuda.cuh"
+
+namespace edgekit {
+
+template <class T>
+struct alignas(2 * sizeof(T)) Pair {
+  T first, second;
+};
+
+template <class T>
+__device__ __forceinline__ Pair<float> load_pair(const T* from) {
+  const Pair<T> pair = *reinterpret_cast<const Pair<T>*>(from);
+  return {float(pair.first), float(pair.second)};
+}
+
+template <class T>
+__device__ __forceinline__ void store_pair(T* to, float first, float second) {
+  *reinterpret_cast<Pair<T>*>(to) = {T(first), T(second)};
+}
+
+constexpr int kVector = 8;
+
+template <class T>
+struct Vector {
+  T values[kVector];
+};
+
+// Through uint4, since the 16-bit types' own copies would be eight accesses.
+template <class T>
+__device__ __forceinline__ Vector<float> load_vector(const void* from, int64_t vector) {
+  const uint4 bits = static_cast<const uint4*>(from)[vector];
+  Vector<T> narrow;
+  memcpy(static_cast<void*>(&narrow), &bits, sizeof bits);
+  Vector<float> wide;
+#pragma unroll
+  for (int k = 0; k < kVector; ++k) wide.values[k] = float(narrow.values[k]);
+  return wide;
+}
+
+template <class T>
+__device__ __forceinline__ void store_vector(void* to, int64_t vector, Vector<float> wide,
+                                             bool relu = false) {
+  Vector<T> narrow;
+#pragma unroll
+  for (int k = 0; k < kVector; ++k)
+    narrow.values[k] = T(relu && wide.values[k] < 0 ? 0 : wide.values[k]);
+  uint4 bits;
+  memcpy(&bits, &narrow, sizeof bits);
+  static_cast<uint4*>(to)[vector] = bits;
+}
+
+}  // namespace edgekit
