@@ -23,6 +23,10 @@ MAX_FILTER_SIDE: int
 MAX_ORIENTATIONS: int
 MAX_RADII: int
 MAX_RADIUS: int
+NMS_CLIMB_FLOOR: float
+NMS_CLIMB_RATIO: float
+NMS_CLIMB_STEPS: int
+NMS_SADDLE_DROP: float
 SLABS: int
 SMALL_TILE: int
 
@@ -191,10 +195,11 @@ def edge_nms(
     *,
     input: _Memory,
     output: _Memory,
+    terrain: _Memory,
     batch: int,
     height: int,
     width: int,
-    bsds: bool,
+    protocol: Literal["thin", "bsds"],
 ) -> None: ...
 def expanded_size(
     *,

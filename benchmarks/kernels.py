@@ -110,7 +110,7 @@ def edge_nms_rows(device: str, compile_peers: bool) -> Iterator[Row]:
     for protocol in ("thin", "bsds"):
         calls: dict[str, Call] = {
             "edgekit": partial(edge_nms, maps, protocol),
-            "eager": partial(suppression.plain, maps, protocol == "bsds"),
+            "eager": partial(suppression.plain, maps, protocol),
         }
         assert ((calls["edgekit"]() - calls["eager"]()).abs() > 1e-5).float().mean() < 1e-3
         if compile_peers:

@@ -2,11 +2,15 @@
 
 namespace edgekit {
 
+// The default, or what papers run before scoring.
+enum class NmsProtocol { kThin, kBsds };
+
 struct EdgeNmsParams {
   const float* input;  // batch × height × width
   float* output;       // the same
+  float* terrain;      // kThin's workspace: batch × (height + 2) × (width + 2)
   int batch, height, width;
-  bool bsds;  // the papers' protocol
+  NmsProtocol protocol;
 };
 
 void edge_nms_cuda(const EdgeNmsParams&, int device, void* stream);

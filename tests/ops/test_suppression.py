@@ -2,16 +2,22 @@ import numpy as np
 import pytest
 import torch
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
+import edgekit
 from edgekit.ops import edge_nms, suppression
 
 
 def thinned(array, device="cpu", protocol="thin"):
-    return (
-        edge_nms(torch.tensor(array, dtype=torch.float32, device=device)[None], protocol)[0]
-        .cpu()
-        .numpy()
-    )
+    edges = torch.tensor(array, dtype=torch.float32, device=device)
+    return edge_nms(edges[None], protocol)[0].cpu().numpy()
+
+
+@pytest.fixture(scope="module")
+def photo_map(photo):
+    # Sobel's map does not change with the weights, and has many junctions.
+    edges = ndimage.gaussian_filter(edgekit.sobel(photo, device="cpu"), 1)
+    return edges / edges.max()
 
 
 @pytest.mark.parametrize("protocol", ["thin", "bsds"])
@@ -22,7 +28,7 @@ def thinned(array, device="cpu", protocol="thin"):
 def test_matches_the_plain_form(device, shape, protocol):
     edges = torch.rand(shape[::-1], device=device).permute(2, 1, 0)
     result = edge_nms(edges, protocol)
-    wrong = ~((result - suppression.plain(edges.double(), protocol == "bsds")).abs() < 1e-6)
+    wrong = ~((result - suppression.plain(edges.double(), protocol)).abs() < 1e-6)
     assert wrong.sum() <= edges.numel() // 2000
     assert torch.equal(result, edge_nms(edges, protocol))
 
@@ -35,7 +41,8 @@ def test_bsds_follows_the_papers_formula():
     edges = np.random.default_rng(0).random((60, 70))
     e = triangle(edges, 1)
     oy, ox = np.gradient(triangle(e, 4))
-    (oyy, oxy), oxx = np.gradient(oy), np.gradient(ox, axis=1)
+    oyy, oxy = np.gradient(oy)
+    oxx = np.gradient(ox, axis=1)
     angle = np.arctan(oyy * np.sign(-oxy) / (oxx + 1e-5)) % np.pi
     y, x = np.mgrid[:60, :70]
     sides = [
@@ -83,3 +90,55 @@ def test_parallel_lines_stay_at_any_spacing(period):
     edges = np.zeros((30, 60), np.float32)
     edges[:, 1::period] = 1
     np.testing.assert_array_equal(thinned(edges), edges)
+
+
+def enclosed(lines, least_area):
+    """How many areas of this size the lines cut off from the image's border."""
+    labels, _ = ndimage.label(np.pad(~lines, 1, constant_values=True))
+    return (np.bincount(labels.ravel())[2:] >= least_area).sum()
+
+
+@pytest.mark.parametrize("blur", [0, 1, 2])
+@pytest.mark.parametrize("degrees", [0, 20, 45])
+@pytest.mark.parametrize("weak", [1, 0.5, 0.2])
+def test_a_line_joins_a_stronger_one(device, weak, degrees, blur):
+    y, x = np.mgrid[:48, :48] - 23.7
+    radius = np.hypot(x, y)
+    across = x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))
+
+    def line(distance):
+        return np.exp(-(distance**2) / (2 * blur**2)) if blur else 1.0 * (np.abs(distance) <= 0.5)
+
+    halved_ring = np.maximum(line(radius - 16), weak * line(across) * (radius < 16))
+    lines = thinned(halved_ring, device) > 0.7 * weak
+    assert enclosed(lines, 100) == 2
+    assert lines.sum() < 1.25 * (2 * np.pi + 2) * 16
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.2, 0.3])
+def test_a_photo_keeps_its_skeletons_regions(device, photo_map, threshold):
+    skeleton = skeletonize(photo_map > threshold)
+    lines = thinned(photo_map, device) > threshold
+    assert enclosed(lines, 10) >= 0.85 * enclosed(skeleton, 10) > 0
+    assert ndimage.binary_erosion(lines, np.ones((2, 2))).sum() < 0.03 * lines.sum()
+
+
+def test_a_photo_matches_the_plain_form(device, photo_map):
+    expected = suppression.plain(torch.tensor(photo_map).double()[None], "thin")[0].numpy()
+    assert np.mean(thinned(photo_map, device) != expected) < 5e-4
+
+
+def test_noise_grows_no_bristles_on_a_line():
+    band = np.exp(-((np.arange(40) - 20) ** 2) / 8)[:, None]
+    noise = 0.01 * np.random.default_rng(0).random((40, 200))
+    lines = thinned(0.9 * band + noise) > 0.3
+    assert lines[20].all()
+    assert lines.sum() == 200
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1])
+def test_values_that_are_no_map_stay_local(device, value):
+    edges = np.random.default_rng(0).random((60, 60))
+    clean = thinned(edges, device)
+    edges[[0, 5, 59], [0, 5, 0]] = value
+    np.testing.assert_array_equal(thinned(edges, device)[:, 22:], clean[:, 22:])
