@@ -98,7 +98,7 @@ def halfdisc_rows(device: str, _: bool) -> Iterator[Row]:
         ours = partial(halfdisc_chi2, labels, bins, check_labels=False)
         peer: dict[str, Call] = {"filter2D": partial(peers.mask_convolution, array, bins)}
         if device == "cuda":
-            peer = {"conv2d": partial(halfdisc.plain, labels, bins, [5, 10, 20], 8, 0)}
+            peer = {"conv2d": partial(halfdisc.plain, labels, bins, [5, 10, 20], 8, "none")}
         (theirs,) = peer.values()
         assert (ours() - torch.as_tensor(theirs())).abs().max() < 1e-3
         yield row(f"321×481, {bins} bins", {"edgekit": ours, **peer}, device, 0, ours().nbytes)

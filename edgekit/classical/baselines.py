@@ -8,7 +8,9 @@ from torch import Tensor
 from edgekit.classical.filters import gradient, grey
 from edgekit.ops.hysteresis import hysteresis
 
-CANNY_SIGMA, CANNY_LOW = 2.0, 0.4
+CANNY_SIGMA = 2.0
+#: The lower threshold, as a share of the upper.
+CANNY_LOW = 0.4
 #: Maps are scaled to their peak, but a slope gentler than this a pixel never counts as 1.
 _WEAKEST_PEAK = 0.02
 _ROUNDING = 1e-6

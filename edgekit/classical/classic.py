@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from edgekit.ops.halfdisc import check_discs, masks
 from edgekit.ops.pixels import to_float
 from edgekit.system.checks import check_count
 
-FILTER_SIGMAS, FILTER_ORIENTATIONS = (1.0, 2.0), 16
+FILTER_SIGMAS = (1.0, 2.0)
+FILTER_ORIENTATIONS = 16
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,15 @@ def texton_map(levels: Tensor, textons: int) -> Tensor:
     return clusters.label(torch.stack(responses), textons)
 
 
-def _run(pixels: Tensor, options: Options) -> tuple[Tensor, dict[str, Tensor], Tensor, Tensor]:
-    """The texton map, the gradients, Canny and the result, for 1×3×H×W pixels."""
+class _Planes(NamedTuple):
+    textons: Tensor
+    gradients: dict[str, Tensor]
+    canny: Tensor
+    result: Tensor
+
+
+def _run(pixels: Tensor, options: Options) -> _Planes:
+    """For 1×3×H×W pixels."""
 
     def mean_chi2(labels: Tensor, bins: int) -> Tensor:
         discs = options.radii, options.orientations
@@ -87,11 +96,12 @@ def _run(pixels: Tensor, options: Options) -> tuple[Tensor, dict[str, Tensor], T
     for plane in gradients.values():
         result *= plane
     # Canny's peak is 1 unless the image is all but flat.
-    return textons, gradients, canny, result.div_(result.max().clamp(min=1e-30)).mul_(canny.max())
+    result.div_(result.max().clamp(min=1e-30)).mul_(canny.max())
+    return _Planes(textons, gradients, canny, result)
 
 
 def predict(options: Options, pixels: Tensor) -> Tensor:
-    return torch.stack([_run(image, options)[-1] for image in pixels.split(1)])
+    return torch.stack([_run(image, options).result for image in pixels.split(1)])
 
 
 def stages(options: Options, pixels: Tensor) -> Stages:

@@ -9,7 +9,8 @@ from edgekit.ops.nearest import nearest
 
 def _spread_out(points: np.ndarray, clusters: int, rng: np.random.Generator) -> np.ndarray:
     """k-means++: each centre is drawn in proportion to its squared distance from those before."""
-    chosen, distances = [0], np.full(points.shape[1], np.inf, np.float32)
+    chosen = [0]
+    distances = np.full(points.shape[1], np.inf, np.float32)
     for draw in rng.random(clusters - 1):
         np.minimum(distances, np.square(points - points[:, chosen[-1], None]).sum(0), out=distances)
         running = distances.cumsum()

@@ -2,13 +2,15 @@
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from edgekit.ops import runtime
+from edgekit.ops.correlate import correlate
 from edgekit.ops.memory import empty
 
 Taps = tuple[float, ...]
@@ -32,28 +34,55 @@ def sobel_gaussian(sigma: float) -> tuple[Taps, Taps]:
     return tuple(smooth), tuple(differ)
 
 
-@cache  # Never dropped: a captured CUDA graph may hold the address.
-def _kernel(across: Taps, down: Taps, device: torch.device) -> Tensor:
-    return torch.tensor(np.outer(down, across)[None, None], dtype=torch.float32, device=device)
+class Separable(NamedTuple):
+    """A filter with an odd number of taps each way."""
+
+    across: Taps
+    down: Taps
+    #: The plane that it reads.
+    source: int = 0
 
 
-def separable(planes: Tensor, across: Taps, down: Taps) -> Tensor:
-    """Correlate each H×W plane with an odd number of taps each way. Borders repeat."""
-    flat = planes.reshape(-1, *planes.shape[-2:])
-    if not planes.is_cpu:
-        padded = F.pad(flat[:, None], [len(across) // 2] * 2 + [len(down) // 2] * 2, "replicate")
-        return F.conv2d(padded, _kernel(across, down, planes.device)).view(planes.shape)
+class _DeviceBank(NamedTuple):
+    taps: Tensor
+    sources: Tensor
+
+
+@cache  # Never dropped: a captured CUDA graph may hold the addresses.
+def _on_device(bank: tuple[Separable, ...], device: torch.device) -> _DeviceBank:
+    side = max(len(taps) for one in bank for taps in (one.across, one.down))
+
+    def centred(taps: Taps) -> np.ndarray:
+        return np.pad(taps, (side - len(taps)) // 2)
+
+    squares = np.stack([np.outer(centred(one.down), centred(one.across)) for one in bank])
+    return _DeviceBank(
+        torch.tensor(squares, dtype=torch.float32, device=device),
+        torch.tensor([one.source for one in bank], dtype=torch.int32, device=device),
+    )
+
+
+def filtered(planes: Tensor, bank: tuple[Separable, ...]) -> Tensor:
+    """B×filters×H×W, by correlation with B×P×H×W planes. Borders repeat."""
+    if not runtime.on_cpu(planes.device):
+        return correlate(planes, *_on_device(bank, planes.device))
     # Torch's convolution is several times slower on one channel.
-    result, taps = empty(flat.shape, flat), [np.array(t, np.float32) for t in (across, down)]
-    for source, target in zip(flat.contiguous().numpy(), result.numpy(), strict=True):
-        cv2.sepFilter2D(source, -1, taps[0], taps[1], target, borderType=cv2.BORDER_REPLICATE)
-    return result.view(planes.shape)
+    result = empty((len(planes), len(bank), *planes.shape[2:]), planes)
+    for image, responses in zip(planes.contiguous().numpy(), result.numpy(), strict=True):
+        for one, response in zip(bank, responses, strict=True):
+            across, down = (np.array(taps, np.float32) for taps in (one.across, one.down))
+            cv2.sepFilter2D(
+                image[one.source], -1, across, down, response, borderType=cv2.BORDER_REPLICATE
+            )
+    return result
 
 
 def gradient(planes: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
-    """The derivatives along x and y, per pixel of distance."""
+    """The derivatives of each H×W plane along x and y, per pixel of distance."""
     smooth, differ = sobel_gaussian(sigma)
-    return separable(planes, differ, smooth), separable(planes, smooth, differ)
+    bank = Separable(differ, smooth), Separable(smooth, differ)
+    slopes = filtered(planes.reshape(-1, 1, *planes.shape[-2:]), bank)
+    return slopes[:, 0].view(planes.shape), slopes[:, 1].view(planes.shape)
 
 
 def filter_bank(sigmas: tuple[float, ...], orientations: int) -> np.ndarray:

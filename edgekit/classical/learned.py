@@ -6,38 +6,52 @@ score, and the best one is the pixel's.
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from edgekit.classical import clusters, cues
 from edgekit.classical.cues import ORIENTATIONS
 from edgekit.io.weightfile import SHIPPED, building, read_weights, restore, write_weights
 from edgekit.ops.combine import combine
-from edgekit.ops.pixels import to_float
+from edgekit.ops.correlate import correlate
+from edgekit.ops.cues import TEXTON_FEATURES, texton_features
 from edgekit.system.files import PathLike
 
-#: For strides 1, 2, 4 and 8: the radii of the discs, the hidden units, and the planes handed down.
-LEVELS = (((), 8, 1), ((3, 6), 16, 4), ((3, 7), 16, 6), ((3, 7), 16, 4))
-_ALONG, _ACROSS, _SIDE = (0, 1.5, 3), (0, 1, 2, 3), 7
+
+class LevelShape(NamedTuple):
+    #: Of its discs. A level without any has only the derivatives.
+    radii: tuple[int, ...]
+    hidden: int
+    #: The planes that it hands down.
+    outputs: int
+
+
+#: For strides 1, 2, 4 and 8.
+LEVELS = (
+    LevelShape(radii=(), hidden=8, outputs=1),
+    LevelShape(radii=(3, 6), hidden=16, outputs=4),
+    LevelShape(radii=(3, 7), hidden=16, outputs=6),
+    LevelShape(radii=(3, 7), hidden=16, outputs=4),
+)
+#: A level's smoothing filters are mixtures of blobs at these distances along and across an edge.
+_ALONG = (0, 1.5, 3)
+_ACROSS = (0, 1, 2, 3)
+_FILTER_SIDE = 7
 
 
 def _bumps() -> Tensor:
-    """orientations × bumps × side²: blobs at fixed distances along and across an edge."""
-    y, x = (np.mgrid[:_SIDE, :_SIDE] - _SIDE // 2).reshape(2, -1)
-    angles = np.pi * np.arange(ORIENTATIONS)[:, None] / ORIENTATIONS
-    along, across = (
-        abs(x * np.cos(angles) + y * np.sin(angles)),
-        abs(y * np.cos(angles) - x * np.sin(angles)),
-    )
+    """blobs × orientations × side × side."""
+    y, x = np.mgrid[:_FILTER_SIDE, :_FILTER_SIDE] - _FILTER_SIDE // 2
+    angles = np.pi * np.arange(ORIENTATIONS)[:, None, None] / ORIENTATIONS
+    along = abs(x * np.cos(angles) + y * np.sin(angles))
+    across = abs(y * np.cos(angles) - x * np.sin(angles))
     bumps = np.stack(
-        [np.exp(-((along - a) ** 2) - 2 * (across - c) ** 2) for a in _ALONG for c in _ACROSS],
-        axis=1,
+        [np.exp(-((along - a) ** 2) - 2 * (across - c) ** 2) for a in _ALONG for c in _ACROSS]
     )
-    return torch.tensor(bumps / bumps.sum(2, keepdims=True), dtype=torch.float32)
+    return torch.tensor(bumps / bumps.sum((2, 3), keepdims=True), dtype=torch.float32)
 
 
 class Level(nn.Module):
@@ -45,17 +59,18 @@ class Level(nn.Module):
     steering: Tensor
     bumps: Tensor
 
-    def __init__(self, radii: tuple[int, ...], hidden: int, outputs: int, handed: int) -> None:
+    def __init__(self, shape: LevelShape, handed: int) -> None:
         super().__init__()
-        self.radii = radii
-        inputs = cues.FILTERS + 4 * len(radii) + handed
+        self.radii = shape.radii
+        inputs = cues.FILTERS + 4 * len(shape.radii) + handed
         # Each cue comes with its mean over the orientations, which tells a contour from clutter.
-        self.first, self.second = nn.Linear(2 * inputs, hidden), nn.Linear(hidden, outputs)
+        self.first = nn.Linear(2 * inputs, shape.hidden)
+        self.second = nn.Linear(shape.hidden, shape.outputs)
         self.register_buffer("steering", cues.steering(), persistent=False)
-        if radii:
-            self.register_buffer("dictionary", torch.zeros(cues.BINS, cues.TEXTON_FEATURES))
+        if shape.radii:
+            self.register_buffer("dictionary", torch.zeros(cues.BINS, len(TEXTON_FEATURES)))
             self.register_buffer("bumps", _bumps(), persistent=False)
-            profile = 0.2 * torch.randn(outputs, self.bumps.shape[1])
+            profile = 0.2 * torch.randn(shape.outputs, len(self.bumps))
             profile[:, :: len(_ACROSS)] += 0.5
             self.profile = nn.Parameter(profile)
 
@@ -63,16 +78,13 @@ class Level(nn.Module):
         self, planes: Tensor, derivatives: Tensor, finer: Tensor | None, coarse: Tensor | None
     ) -> Tensor:
         """B×outputs×orientations×H×W."""
-        distances = None
-        if finer is not None:
-            distances = cues.chi2(planes, cues.texton_features(finer), self.dictionary, self.radii)
-        weights = self.first.weight, self.first.bias, self.second.weight, self.second.bias
-        found = combine(derivatives, self.steering, distances, coarse, list(weights))
+        distances = None if finer is None else cues.chi2(planes, finer, self.dictionary, self.radii)
+        weights = [self.first.weight, self.first.bias, self.second.weight, self.second.bias]
+        found = combine(derivatives, self.steering, distances, coarse, weights)
         if finer is None:
             return found
-        kernels = torch.einsum("cb,obs->cos", self.profile, self.bumps).reshape(-1, 1, _SIDE, _SIDE)
-        padded = F.pad(found.flatten(1, 2), [_SIDE // 2] * 4, "replicate")
-        return F.conv2d(padded, kernels, groups=len(kernels)).unflatten(1, found.shape[1:3])
+        taps = (self.profile[..., None, None, None] * self.bumps).sum(1)
+        return correlate(found.flatten(1, 2), taps.flatten(0, 1), None).view(found.shape)
 
 
 class LearnedPb(nn.Module):
@@ -80,34 +92,29 @@ class LearnedPb(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        handed = [outputs for _, _, outputs in LEVELS[1:]] + [0]
-        self.levels = nn.ModuleList(
-            Level(*level, n) for level, n in zip(LEVELS, handed, strict=True)
-        )
+        handed = [shape.outputs for shape in LEVELS[1:]] + [0]
+        self.levels = nn.ModuleList(map(Level, LEVELS, handed))
         self.register_buffer("opponent", torch.tensor(cues.OPPONENT), persistent=False)
 
-    def _pyramid(self, images: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        planes = cues.pyramid(torch.einsum("oc,bchw->bohw", self.opponent, images), len(LEVELS))
-        return planes, [cues.derivatives(level) for level in planes]
-
     def fit_textons(self, images: Tensor) -> None:
-        for level, finer in zip(self.levels[1:], self._pyramid(images)[1], strict=False):
-            points = cues.texton_features(finer).transpose(0, 1).flatten(1)
+        planes = cues.pyramid(images, self.opponent, len(LEVELS))
+        for level, finer in zip(self.levels[1:], planes, strict=False):
+            points = texton_features(cues.derivatives(finer))
             level.get_buffer("dictionary").copy_(clusters.fit(points, cues.BINS, 2**16, 50))
 
     def logits(self, images: Tensor) -> Tensor:
-        """B×1×H×W, for B×3×H×W images in [0, 1]."""
+        """B×1×H×W, for B×3×H×W images, uint8 or in [0, 1]."""
         with torch.autocast(images.device.type, enabled=False):
-            planes, derivatives = self._pyramid(images)
+            planes = cues.pyramid(images, self.opponent, len(LEVELS))
+            derivatives = [cues.derivatives(level) for level in planes]
             found: Any = None
             for i in reversed(range(len(LEVELS))):
-                found = self.levels[i](
-                    planes[i], derivatives[i], derivatives[i - 1] if i else None, found
-                )
+                finer = derivatives[i - 1] if i else None
+                found = self.levels[i](planes[i], derivatives[i], finer, found)
         return found.amax(2)[..., : images.shape[2], : images.shape[3]]
 
     def boundaries(self, pixels: Tensor) -> Tensor:
-        return self.logits(to_float(pixels))[:, 0].sigmoid()
+        return self.logits(pixels)[:, 0].sigmoid()
 
 
 def save(model: LearnedPb, path: PathLike, **card: Any) -> None:

@@ -1,10 +1,10 @@
-"""Learned pb-lite's function of the cues at one pixel and orientation. GPUs leave it to cuBLAS."""
+"""Learned pb-lite's function of the cues at one pixel and orientation."""
 
-import _edgekit
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 
@@ -36,6 +36,24 @@ def plain(
 
 def _shape(derivatives: Tensor, steering: Tensor, weights: list[Tensor]) -> tuple[int, ...]:
     return derivatives.shape[0], weights[2].shape[0], steering.shape[1], *derivatives.shape[2:]
+
+
+def _fits(
+    derivatives: Tensor,
+    steering: Tensor,
+    cues: Tensor | None,
+    coarse: Tensor | None,
+    weights: list[Tensor],
+) -> bool:
+    if not runtime.on_gpu(derivatives):
+        return runtime.is_cpu_float32(derivatives)
+    hidden, twice_the_inputs = weights[0].shape
+    return (
+        derivatives.dtype == torch.float32
+        and steering.shape[1] <= _edgekit.COMBINE_ORIENTATIONS
+        and hidden <= _edgekit.COMBINE_HIDDEN
+        and twice_the_inputs <= 2 * _edgekit.COMBINE_INPUTS
+    )
 
 
 def _native(
@@ -82,5 +100,5 @@ combine = runtime.define(
     _native,
     plain,
     fake=lambda x, steering, cues, coarse, weights: x.new_empty(_shape(x, steering, weights)),
-    fits=lambda x, *_: x.is_cpu and x.dtype == torch.float32,
+    fits=_fits,
 )

@@ -51,6 +51,13 @@ def conv2d(
     )
 
 
+def product(matrix: Tensor, x: Tensor) -> Tensor:
+    """`matrix @ x` for a B×C×N tensor, without TF32 even where the host program allows it."""
+    if not _may_round(x):
+        return matrix.expand(len(x), -1, -1).bmm(x)
+    return conv2d(x[..., None], matrix[..., None, None])[..., 0]
+
+
 class ExactConvolutions(TorchFunctionMode):
     """Inside it, this thread's calls of `torch.conv2d` go to `conv2d`."""
 

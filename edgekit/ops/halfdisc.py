@@ -13,9 +13,10 @@ import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.system.checks import check_count
+from edgekit.system.devices import capturing
 from edgekit.system.errors import InputError
 
-_REDUCTIONS = (None, "mean", "max")
+Reduction = Literal["none", "mean", "max"]
 
 
 def _wedges(radius: int, orientations: int) -> np.ndarray:
@@ -33,37 +34,49 @@ def masks(radius: int, orientations: int) -> np.ndarray:
     """The half-discs, as Booleans: orientations × 2 halves × side × side."""
     dy, dx = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     disc = (dx**2 + dy**2 <= radius**2) & ((dx != 0) | (dy != 0))
-    turned = (_wedges(radius, orientations) - np.arange(orientations)[:, None, None]) % (
-        2 * orientations
-    )
+    first_wedges = np.arange(orientations)[:, None, None]
+    turned = (_wedges(radius, orientations) - first_wedges) % (2 * orientations)
     return np.stack([disc & (turned < orientations), disc & (turned >= orientations)], axis=1)
 
 
-def plain(labels: Tensor, bins: int, radii: list[int], orientations: int, reduction: int) -> Tensor:
+@cache  # Likewise; and a copy from the host at each call could not be captured.
+def _mask_filters(radius: int, orientations: int, device: torch.device) -> Tensor:
+    halves = torch.tensor(masks(radius, orientations), dtype=torch.float32, device=device)
+    return halves.flatten(0, 1)[:, None]
+
+
+def _reflected(labels: Tensor, axis: int, reach: int) -> Tensor:
+    """cb|abc|ba along one axis, however short it is."""
+    side = labels.shape[axis]
+    period = max(2 * side - 2, 1)
+    places = torch.arange(-reach, side + reach, device=labels.device) % period
+    return labels.index_select(axis, torch.minimum(places, period - places))
+
+
+def plain(
+    labels: Tensor, bins: int, radii: list[int], orientations: int, reduction: Reduction
+) -> Tensor:
     planes = []
     for radius in radii:
-        halves = torch.tensor(
-            masks(radius, orientations), dtype=torch.float32, device=labels.device
-        )
-        rows, columns = (
-            torch.tensor(np.pad(np.arange(side), radius, "reflect"), device=labels.device)
-            for side in labels.shape[1:]
-        )
-        padded, total = labels[:, None, rows[:, None], columns], halves.new_zeros(())
+        halves = _mask_filters(radius, orientations, labels.device)
+        padded = _reflected(_reflected(labels, 1, radius), 2, radius)[:, None]
+        total = halves.new_zeros(())
         for label in range(bins):
-            counts = F.conv2d((padded == label).float(), halves.flatten(0, 1)[:, None]).round()
+            counts = F.conv2d((padded == label).float(), halves).round()
             g, h = counts[:, 0::2], counts[:, 1::2]
             total = total + (g - h).square() / (g + h).clamp(min=1)
-        planes.append(total / halves[0].sum())
+        planes.append(total / halves[:2].sum())
     result = torch.stack(planes, dim=1)
-    return (result.mean((1, 2)) if reduction == 1 else result.amax((1, 2))) if reduction else result
+    if reduction == "none":
+        return result
+    return result.mean((1, 2)) if reduction == "mean" else result.amax((1, 2))
 
 
 def _shape(
-    labels: Tensor, _: int, radii: list[int], orientations: int, reduction: int
+    labels: Tensor, _: int, radii: list[int], orientations: int, reduction: Reduction
 ) -> Sequence[int]:
     batch, height, width = labels.shape
-    return labels.shape if reduction else (batch, len(radii), orientations, height, width)
+    return (batch, len(radii), orientations, height, width) if reduction == "none" else labels.shape
 
 
 def _native(
@@ -72,7 +85,7 @@ def _native(
     bins: int,
     radii: list[int],
     orientations: int,
-    reduction: int,
+    reduction: Reduction,
 ) -> Tensor:
     batch, height, width = labels.shape
     output = empty(_shape(labels, bins, radii, orientations, reduction), labels)
@@ -89,14 +102,14 @@ def _native(
         radii=len(radii),
         radius=radii,
         reach=max(radii),
-        reduction=("none", "mean", "max")[reduction],
+        reduction=reduction,
     )
     return output
 
 
 _op = runtime.define(
     "halfdisc_chi2(Tensor labels, int bins, int[] radii, int orientations, "
-    "int reduction) -> Tensor",
+    "str reduction) -> Tensor",
     _native,
     plain,
     fake=lambda labels, *rest: labels.new_empty(_shape(labels, *rest), dtype=torch.float32),
@@ -143,12 +156,10 @@ def halfdisc_chi2(
     runtime.expect(labels, "labels", "B×H×W", (torch.uint8,))
     check_count("bins", bins, 256)
     check_discs(radii, orientations)
-    if reduce not in _REDUCTIONS:
-        raise InputError(f"expected reduce in {_REDUCTIONS}, got {reduce!r}")
-    if check_labels and not torch.compiler.is_compiling() and labels.numel():
-        capturing = labels.is_cuda and torch.cuda.is_current_stream_capturing()
-        if not capturing and (highest := int(labels.max())) >= bins:
+    if reduce not in (None, "mean", "max"):
+        raise InputError(f"expected reduce as None, 'mean' or 'max', got {reduce!r}")
+    if check_labels and not torch.compiler.is_compiling() and not capturing(labels.device):
+        highest = int(labels.max()) if labels.numel() else 0
+        if highest >= bins:
             raise InputError(f"expected labels below bins={bins}, got {highest}")
-    return _op(
-        labels, int(bins), [int(r) for r in radii], int(orientations), _REDUCTIONS.index(reduce)
-    )
+    return _op(labels, int(bins), [int(r) for r in radii], int(orientations), reduce or "none")

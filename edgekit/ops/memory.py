@@ -16,7 +16,8 @@ from torch import Tensor
 from edgekit.ops import runtime
 
 #: The sizes of the buffers that are pooled, and of the whole pool, in bytes.
-_SMALLEST, _LARGEST = 2**17, 2**27
+_SMALLEST = 2**17
+_LARGEST = 2**27
 _POOL_BYTES = 2**29
 _ALIGNMENT = 64
 # No lock: each step is atomic, and a buffer may come back during any of them.

@@ -1,10 +1,10 @@
-"""Giving each point the label of its nearest cluster centre. GPUs leave it to cuBLAS."""
+"""Giving each point the label of its nearest cluster centre."""
 
-import _edgekit
 import torch
 from torch import Tensor
 
-from edgekit.ops import runtime
+import _edgekit
+from edgekit.ops import exact, runtime
 
 #: Points at a time, so that the matrix of distances stays small.
 _CHUNK = 2**19
@@ -12,8 +12,11 @@ _CHUNK = 2**19
 
 def plain(points: Tensor, centres: Tensor) -> Tensor:
     half_norms = centres.square().sum(1, keepdim=True) / 2
-    parts = points.split(_CHUNK, dim=1)
-    return torch.cat([half_norms.addmm(centres, part, alpha=-1).argmin(0).byte() for part in parts])
+    labels = []
+    for part in points.split(_CHUNK, dim=1):
+        costs = exact.product(-centres, part[None])[0].add_(half_norms)
+        labels.append(costs.argmin(0).byte())
+    return torch.cat(labels)
 
 
 def _fake(points: Tensor, _: Tensor) -> Tensor:
@@ -21,7 +24,7 @@ def _fake(points: Tensor, _: Tensor) -> Tensor:
 
 
 def _fits(points: Tensor, centres: Tensor) -> bool:
-    native = all(t.is_cpu and t.dtype == torch.float32 for t in (points, centres))
+    native = runtime.has_kernel(points) and points.dtype == centres.dtype == torch.float32
     return (
         native
         and len(points) == centres.shape[1] <= _edgekit.MAX_DIMENSIONS

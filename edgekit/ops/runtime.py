@@ -90,6 +90,11 @@ def gpu_status(device: torch.device) -> DeviceStatus | None:
     return None
 
 
+def on_gpu(x: Tensor) -> bool:
+    """Whether the CUDA kernels serve this tensor's device."""
+    return gpu_status(x.device) is not None
+
+
 def on_tensor_cores(x: Tensor) -> bool:
     """Whether the CUDA kernels can multiply matrices of this device and type."""
     status = gpu_status(x.device)
@@ -103,7 +108,7 @@ def is_cpu_float32(x: Tensor) -> bool:
 def fits_vectors(x: Tensor) -> bool:
     """Whether the CUDA kernels can move this tensor's last axis in 16-bit vectors."""
     aligned = x.shape[-1] % VECTOR == 0 and x.data_ptr() % (2 * VECTOR) == 0
-    return gpu_status(x.device) is not None and x.dtype in HALF_TYPES and aligned
+    return on_gpu(x) and x.dtype in HALF_TYPES and aligned
 
 
 def launch(native: Op, args: tuple[Any, ...]) -> Tensor:
@@ -149,7 +154,7 @@ def _requires_grad(value: Any) -> bool:
 
 
 def has_kernel(first: Tensor, *_: Any) -> bool:
-    return first.is_cpu or gpu_status(first.device) is not None
+    return first.is_cpu or on_gpu(first)
 
 
 def define(

@@ -7,7 +7,7 @@ from edgekit.ops import combine
 @pytest.mark.parametrize(
     ("width", "cues", "handed", "outputs"), [(1, 8, 0, 4), (18, 0, 4, 1), (46, 3, 6, 7)]
 )
-def test_matches_the_plain_form(cpu, width, cues, handed, outputs):
+def test_matches_the_plain_form(device, width, cues, handed, outputs):
     inputs = 4 + cues + handed
     maps = [
         torch.randn(2, 9, 6, width),
@@ -16,6 +16,8 @@ def test_matches_the_plain_form(cpu, width, cues, handed, outputs):
         torch.randn(2, handed, 8, 3, width // 2) if handed else None,
     ]
     weights = [torch.randn(s) / 4 for s in ((16, 2 * inputs), (16,), (outputs, 16), (outputs,))]
+    maps = [m if m is None else m.to(device) for m in maps]
+    weights = [w.to(device) for w in weights]
     exact = combine.plain(
         *(m if m is None else m.double() for m in maps), [w.double() for w in weights]
     )

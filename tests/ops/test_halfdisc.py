@@ -44,7 +44,7 @@ def test_matches_the_definition(device, shape, bins, radii, orientations):
     result = halfdisc_chi2(labels.to(device), bins, radii, orientations)
     np.testing.assert_allclose(result.cpu(), exact, atol=2e-6)
     np.testing.assert_allclose(
-        halfdisc.plain(labels, bins, radii, orientations, 0), exact, atol=2e-6
+        halfdisc.plain(labels, bins, radii, orientations, "none"), exact, atol=2e-6
     )
 
 

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from edgekit.ops import correlate
+
+
+@pytest.mark.parametrize(
+    ("shape", "side", "sources"),
+    [
+        ((1, 1, 1, 1), 1, None),
+        ((2, 3, 33, 31), 7, None),
+        ((1, 2, 31, 33), 3, [1, 0, 1]),
+        ((2, 1, 2, 5), 31, [0, 0]),
+    ],
+)
+def test_matches_the_definition(gpu, shape, side, sources):
+    planes = torch.randn(shape[::-1]).permute(3, 2, 1, 0)
+    read = sources or range(shape[1])
+    taps = torch.randn(len(read), side, side) / side
+    exact = [
+        [ndimage.correlate(image[i], t, mode="nearest") for i, t in zip(read, taps, strict=True)]
+        for image in planes.double().numpy()
+    ]
+    picked = sources and torch.tensor(sources, dtype=torch.int32, device=gpu)
+    for form in (correlate.correlate, correlate.plain):
+        result = form(planes.to(gpu), taps.to(gpu), picked)
+        np.testing.assert_allclose(result.cpu(), exact, atol=1e-5)
