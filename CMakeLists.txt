@@ -1,12 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(edgekit LANGUAGES CXX)
 
-set(EDGEKIT_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO (if nvcc is found), ON or OFF")
-set(EDGEKIT_NVCC_STRICT OFF CACHE BOOL "Report registers, and fail on spills and on warnings")
-set(EDGEKIT_HOST_TEST OFF CACHE BOOL "For tests: run the CUDA source on the host, under sanitizers")
-if(NOT EDGEKIT_CUDA MATCHES "^(AUTO|ON|OFF)$")
-  message(FATAL_ERROR "EDGEKIT_CUDA must be AUTO, ON or OFF, not ${EDGEKIT_CUDA}")
-endif()
+# Under pip, tools/build_backend.py sets the first two.
+option(EDGEKIT_CUDA "Build the CUDA kernels" OFF)
+set(EDGEKIT_WHY_NO_CUDA "EDGEKIT_CUDA was OFF" CACHE STRING "What `edgekit info` says otherwise")
+option(EDGEKIT_NVCC_STRICT "Report registers, and fail on spills and on warnings" OFF)
+option(EDGEKIT_HOST_TEST "For tests: run the CUDA source on the host, under sanitizers" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -63,17 +62,14 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_instruction_set(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
 endif()
 
-if(EDGEKIT_CUDA STREQUAL "AUTO" AND NOT EDGEKIT_HOST_TEST)
-  include(CheckLanguage)
-  check_language(CUDA)
-endif()
 if(EDGEKIT_HOST_TEST)
   set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
   target_sources(_edgekit PRIVATE ${cuda_sources})
   target_include_directories(_edgekit PRIVATE tests/host)
   target_compile_definitions(_edgekit PRIVATE EDGEKIT_WITH_CUDA)
   string(APPEND build ", CUDA on the host")
-elseif(EDGEKIT_CUDA STREQUAL "ON" OR (EDGEKIT_CUDA STREQUAL "AUTO" AND CMAKE_CUDA_COMPILER))
+  set(EDGEKIT_WHY_NO_CUDA "")
+elseif(EDGEKIT_CUDA)
   if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
@@ -91,10 +87,15 @@ elseif(EDGEKIT_CUDA STREQUAL "ON" OR (EDGEKIT_CUDA STREQUAL "AUTO" AND CMAKE_CUD
   target_compile_definitions(_edgekit PRIVATE EDGEKIT_WITH_CUDA)
   list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
   string(APPEND build ", CUDA ${CMAKE_CUDA_COMPILER_VERSION} for ${architectures}")
+  set(EDGEKIT_WHY_NO_CUDA "")
 else()
   string(APPEND build ", no CUDA")
 endif()
 
-set_source_files_properties(csrc/common/binding.cpp PROPERTIES COMPILE_DEFINITIONS
-  "EDGEKIT_BUILD=\"${build}\";EDGEKIT_WHY_NO_CUDA=\"no nvcc was used\"")
+file(CONFIGURE OUTPUT about/build.h CONTENT [[
+constexpr const char* kBuild = R"(@build@)";
+constexpr const char* kWhyNoCuda = R"(@EDGEKIT_WHY_NO_CUDA@)";
+]] @ONLY)
+set_source_files_properties(csrc/common/binding.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/about)
 install(TARGETS _edgekit LIBRARY DESTINATION .)

@@ -29,6 +29,7 @@ NMS_CLIMB_STEPS: int
 NMS_SADDLE_DROP: float
 SLABS: int
 SMALL_TILE: int
+WHY_NO_CUDA: str
 
 def attention(
     target: _Target,

@@ -30,7 +30,7 @@ from edgekit.inference.inputs import (
 from edgekit.inference.maps import map_of
 from edgekit.inference.precision import Precision, choose_dtype
 from edgekit.inference.scales import averaged, check_scales
-from edgekit.inference.tiling import tiled
+from edgekit.inference.tiling import thinned, tiled, untiled
 from edgekit.io.images import to_uint8
 from edgekit.network import store
 from edgekit.network.detail import DEFAULT_DETAIL, check_detail
@@ -83,7 +83,7 @@ def nbed(
     def run(pixels: Tensor) -> Tensor:
         network = models.network(weights, detail, pixels.device, precision, normalization)
         edges = averaged(network, pixels, scales)
-        return edge_nms(edges) if thin else edges
+        return thinned(edges) if thin else edges
 
     return detect(run, image, device, Reading(channels, value_range, bands))
 
@@ -121,7 +121,7 @@ def pblite(
         if weights is not None:
             raise InputError("the classic recipe has no weights")
         return detect(
-            partial(classic.predict, classic.Options(**options)),
+            partial(untiled, partial(classic.predict, classic.Options(**options))),
             image,
             device,
             Reading(channels, value_range, bands),
@@ -134,7 +134,7 @@ def pblite(
         )
 
     def run(pixels: Tensor) -> Tensor:
-        return edge_nms(tiled(models.combiner(weights, pixels.device), pixels))
+        return thinned(tiled(models.combiner(weights, pixels.device), pixels))
 
     return detect(run, image, device, Reading(channels, value_range, bands))
 
@@ -176,7 +176,9 @@ def sobel(
     >>> sobel(np.array([[0.0, 0, 1, 1]])).tolist()
     [[0.0, 1.0, 1.0, 0.0]]
     """
-    return detect(baselines.sobel, image, device, Reading(channels, value_range, bands))
+    return detect(
+        partial(untiled, baselines.sobel), image, device, Reading(channels, value_range, bands)
+    )
 
 
 @public_detector
@@ -193,7 +195,9 @@ def canny(
     >>> canny(np.array([[0.0, 0, 0, 1, 1, 1]])).tolist()
     [[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]]
     """
-    return detect(baselines.canny, image, device, Reading(channels, value_range, bands))
+    return detect(
+        partial(untiled, baselines.canny), image, device, Reading(channels, value_range, bands)
+    )
 
 
 @overload
@@ -217,8 +221,8 @@ def nms(edges: Images, *, protocol: Protocol = "thin") -> Maps:
         return [nms(one, protocol=protocol) for one in edges]
     maps = map_of(edges)
     with inference(maps.device):
-        thinned = edge_nms(maps.reshape(-1, *maps.shape[-2:]), protocol).view(maps.shape)
-    return thinned if isinstance(edges, Tensor) else thinned.numpy()
+        lines = edge_nms(maps.reshape(-1, *maps.shape[-2:]), protocol).view(maps.shape)
+    return lines if isinstance(edges, Tensor) else lines.numpy()
 
 
 @fork_safe()

@@ -68,6 +68,12 @@ def gpu(request, monkeypatch, launches):
     yield from _use(request.param, monkeypatch, launches)
 
 
+@pytest.fixture(params=list(runtime.EMULATED_GPUS) or [GPU])
+def any_gpu(request, monkeypatch, launches):
+    """Like `gpu`, but the host build plays each generation of tensor cores."""
+    yield from _use(request.param, monkeypatch, launches)
+
+
 @pytest.fixture(params=[*runtime.INSTRUCTION_SETS, GPU])
 def device(request, monkeypatch, launches):
     """A device for each form of a kernel."""

@@ -1,6 +1,7 @@
 // What this build and this machine can run.
 #include "common/binding.h"
 
+#include "build.h"  // CMake writes it.
 #include "common/device.h"
 
 namespace edgekit {
@@ -49,7 +50,7 @@ DeviceStatus status_of([[maybe_unused]] int device) {
 #ifdef EDGEKIT_WITH_CUDA
   return device_status(device);
 #else
-  return {"edgekit was built without CUDA: " EDGEKIT_WHY_NO_CUDA, 0, {}};
+  return {std::string("edgekit was built without CUDA: ") + kWhyNoCuda, 0, {}};
 #endif
 }
 
@@ -74,7 +75,8 @@ EDGEKIT_FUNCTION(cuda_architecture, device);
 EDGEKIT_FUNCTION(cuda_multiprocessors, device);
 EDGEKIT_FUNCTION(cuda_shared_bytes, device);
 EDGEKIT_FUNCTION(cuda_launches);
-EDGEKIT_CONSTANT(BUILD, EDGEKIT_BUILD);
+EDGEKIT_CONSTANT(BUILD, kBuild);
+EDGEKIT_CONSTANT(WHY_NO_CUDA, kWhyNoCuda);
 EDGEKIT_CONSTANT(EMULATED, kEmulated);
 EDGEKIT_CONSTANT(LAYER_NORM_EPSILON, kLayerNormEpsilon);
 EDGEKIT_CONSTANT(INSTANCE_NORM_EPSILON, kInstanceNormEpsilon);

@@ -1,6 +1,6 @@
 """Images in, maps out: what every detector takes and gives."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from edgekit.inference.tiling import in_parts
 from edgekit.io.arrays import CHANNEL_COUNTS, check_floats, check_shape, page_of_array
 from edgekit.io.images import File, is_file, open_file, read_page
 from edgekit.io.pictures import AS_GIVEN, Picture, picture_of, pictures_of
@@ -22,6 +23,7 @@ from edgekit.system.errors import InputError, InputTypeError
 HostImage = File | Image.Image | np.ndarray
 OneImage = HostImage | Tensor
 Images = OneImage | Sequence[OneImage]
+_Conversion = Callable[[Tensor], Tensor]
 
 #: The pages of a stack go to a detector about this many pixels at a time.
 _GROUP_PIXELS = 2**21
@@ -57,17 +59,18 @@ def arrays_of(images: Tensor) -> np.ndarray:
     return (images.float() if images.dtype == torch.bfloat16 else images).numpy()
 
 
-def _unit_floats(images: Tensor, reading: Reading) -> Tensor:
-    """Floats in [0, 1]. A GPU is waited for once, and not at all while a graph is captured."""
-    images = images.float()
+def _float_conversion(images: Tensor, reading: Reading) -> _Conversion:
+    """To floats in [0, 1]. A GPU is waited for once, and not at all while a graph is captured."""
     within = False
     if not capturing(images.device):
-        low, high = torch.stack(torch.aminmax(images)).tolist()
+        # Unlike `aminmax`, these read a strided tensor where it lies.
+        low, high = torch.stack([images.amin(), images.amax()]).tolist()
         check_floats(low, high, reading)
         within = low >= 0 and high <= 1
     if window := reading.window:
-        return (images - window.black).div_(window.white - window.black).clamp_(0, 1)
-    return images if within else images.clamp(0, 1)
+        span = window.white - window.black
+        return lambda part: (part.float() - window.black).div_(span).clamp_(0, 1)
+    return Tensor.float if within else lambda part: part.to(torch.float32, copy=True).clamp_(0, 1)
 
 
 def _masks_brightened(images: Tensor) -> Tensor:
@@ -80,20 +83,24 @@ def _masks_brightened(images: Tensor) -> Tensor:
     return torch.where(is_mask, images * 255, images)
 
 
-def _from_tensor(images: Tensor, reading: Reading) -> Tensor:
-    images = channels_first(images, reading)
+def _conversion(images: Tensor, reading: Reading) -> _Conversion:
+    """Check a B×C×H×W tensor once, and give the function that makes pixels of any part of it."""
     is_simple = images.shape[1] != 4 and reading.bands is None
     # Doubles may hold a small signal on a pedestal, which float32 would lose.
     is_precise = images.dtype == torch.float64 and reading.window is not None
     if is_simple and images.is_floating_point() and not is_precise:
-        images = _unit_floats(images, reading)
+        convert = _float_conversion(images, reading)
     elif is_simple and images.dtype == torch.uint8 and reading.window is None:
-        images = _masks_brightened(images)
+        convert = _masks_brightened
     else:
         # Deep data and the like are rare enough to go through the host, where the rules are.
-        return pixels_of(arrays_of(images), reading).to(images.device)
-    images = images.expand(-1, 3, -1, -1)
-    return images.flip(1) if reading.channels == "bgr" else images
+        return lambda part: pixels_of(arrays_of(part), reading).to(part.device)
+
+    def rgb(part: Tensor) -> Tensor:
+        pixels = convert(part).expand(-1, 3, -1, -1)
+        return pixels.flip(1) if reading.channels == "bgr" else pixels
+
+    return rgb
 
 
 def _stacked(pictures: Sequence[Picture]) -> Tensor:
@@ -129,7 +136,8 @@ def _opened(image: Any, reading: Reading) -> Iterator[_Pictures]:
 def pixels_of(image: OneImage, reading: Reading = AS_GIVEN) -> Tensor:
     """B×3×H×W RGB, uint8 or float32 in [0, 1]. Only arrays and tensors can be in another order."""
     if isinstance(image, Tensor):
-        return _from_tensor(image, reading)
+        images = channels_first(image, reading)
+        return _conversion(images, reading)(images)
     with _opened(image, reading) as opened:
         pictures = list(opened.items)
     if len({picture.pixels.shape for picture in pictures}) > 1:
@@ -181,9 +189,11 @@ def detect(
         return [detect(detector, one, device, reading) for one in image]
     if isinstance(image, Tensor):
         where = choose_device(image.device if device is None else device)
+        images = channels_first(image, reading)
         with inference(where):
-            edges = detector(_from_tensor(image, reading).to(where))
-        return (edges[0] if image.ndim == 3 else edges).to(image.device)
+            convert = _conversion(images, reading)
+            edges = in_parts(lambda part: detector(convert(part).to(where)).to(part.device), images)
+        return edges[0] if image.ndim == 3 else edges
     where = choose_device(device)
     with _opened(image, reading) as pictures, inference(where):
         parts = [_maps(detector, group, where) for group in _groups(pictures.items)]

@@ -16,7 +16,9 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 _DTYPES: dict[str, torch.dtype] = {name: dtype for dtype, name in runtime.PRECISIONS.items()}
 #: Float16 is chosen only if a network's values on the probe images could grow this many times.
 _HEADROOM = 16
-_VOLTA, _AMPERE = 70, 80
+#: The first architectures with tensor cores for float16 and for bfloat16.
+_VOLTA = 70
+_AMPERE = 80
 
 
 class Runner:
@@ -29,7 +31,7 @@ class Runner:
         self.exact = dtype == torch.float32
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        if self.exact and pixels.is_cuda:
+        if self.exact and not pixels.is_cpu:
             with ExactConvolutions():
                 return self.model(pixels)[:, 0]
         return self.model(pixels)[:, 0]

@@ -17,9 +17,9 @@ from edgekit.ops.pixels import BatchDetector
 #: Images of up to this many pixels run whole, if a GPU has the memory.
 WHOLE = 2**20 + 2**16
 TILE = 1024
-#: Of two overlapping tiles, each counts for nothing in its outer MARGIN pixels, and they cross-fade
-#: over the rest.
-OVERLAP, MARGIN = 96, 24
+OVERLAP = 96
+#: A tile counts for nothing this near to its inner border. Tiles cross-fade over the rest.
+MARGIN = 24
 #: Tiles start at multiples of the detectors' coarsest stride, so that all see the same grid.
 GRID = 32
 #: The detectors pad a short side to about this, so a thin strip costs as much as one this thick.
@@ -127,11 +127,11 @@ def tiled(detector: BatchDetector, pixels: Tensor) -> Tensor:
     return in_parts(lambda image: _blended(detector, image, limits.tile), pixels, 1)
 
 
-def untiled(detector: BatchDetector, pixels: Tensor, bytes_per_pixel: int) -> Tensor:
-    """`detector(pixels)` for one that needs whole images. The CPU takes those too large for a GPU."""
-    if runtime.on_cpu(pixels.device):
+def untiled(detector: BatchDetector, pixels: Tensor) -> Tensor:
+    """`detector(pixels)` on whole images. The CPU takes those that are too large for a GPU."""
+    if runtime.on_cpu(pixels.device) or len(pixels) * _cost(pixels) <= _CPU_PART:
         return in_parts(detector, pixels, _CPU_PART)
-    affordable = GPU_BYTES // bytes_per_pixel
+    affordable = int(GPU_BYTES / _bytes_per_pixel(detector, pixels))
     if _cost(pixels) <= affordable:
         return in_parts(detector, pixels, affordable)
     return in_parts(lambda image: detector(image.cpu()).to(image.device), pixels, 1)

@@ -28,6 +28,8 @@ VECTOR = 8
 
 #: The compilers and the targets that the extension was built with.
 BUILD = _edgekit.BUILD
+#: Why the build has no CUDA kernels; empty if it has them.
+WHY_NO_CUDA = _edgekit.WHY_NO_CUDA
 #: The instruction sets that both the build and this processor have, the best first.
 INSTRUCTION_SETS = _edgekit.instruction_sets().split()
 #: Whether this processor multiplies bfloat16 matrices faster than float32 ones.

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from edgekit.ops import memory, runtime
 
@@ -25,7 +26,8 @@ def _poisoned_outputs(monkeypatch):
 
     def poisoned(shape, like, dtype=torch.float32):
         poison = torch.nan if dtype.is_floating_point else torch.iinfo(dtype).max
-        return like.new_full(tuple(shape), poison, dtype=dtype)
+        with _disable_current_modes():  # A `Ledger` must not count this.
+            return like.new_full(tuple(shape), poison, dtype=dtype)
 
     empty = memory.empty
     for name, module in list(sys.modules.items()):

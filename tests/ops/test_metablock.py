@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edgekit.ops import BlockWeights, MetaWeights, meta_block, metablock
+from edgekit.ops import BlockWeights, MetaWeights, meta_block, metablock, runtime, tiles
 
 
 def random_block(c, hidden):
@@ -21,6 +21,17 @@ def stage(c, hidden, depth, device="cpu", dtype=torch.float32):
     return MetaWeights([BlockWeights(*(t.to(device, dtype) for t in block)) for block in blocks])
 
 
+def check(shape, hidden, depth, device, dtype):
+    weights = stage(shape[-1], hidden, depth, device, dtype)
+    assert weights.matrices is not None
+    x = torch.randn(*shape[:-1], 2 * shape[-1]).to(device, dtype)[..., ::2]
+    exact = metablock.plain(x.double(), [t.double() for t in weights.tensors])
+    allowed = 2 * (metablock.plain(x, weights.tensors) - exact).abs().max() + 2e-5
+    result = meta_block(x, weights)
+    assert (result - exact).abs().max() <= allowed
+    assert torch.equal(result, meta_block(x, weights))
+
+
 @pytest.mark.parametrize(
     ("shape", "hidden", "depth", "half"),
     [
@@ -35,15 +46,25 @@ def stage(c, hidden, depth, device="cpu", dtype=torch.float32):
     ],
 )
 def test_matches_the_plain_form(device, native_dtype, shape, hidden, depth, half):
-    dtype = native_dtype(device, half)
-    weights = stage(shape[-1], hidden, depth, device, dtype)
-    assert weights.matrices is not None
-    x = torch.randn(*shape[:-1], 2 * shape[-1]).to(device, dtype)[..., ::2]
-    exact = metablock.plain(x.double(), [t.double() for t in weights.tensors])
-    allowed = 2 * (metablock.plain(x, weights.tensors) - exact).abs().max() + 2e-5
-    result = meta_block(x, weights)
-    assert (result - exact).abs().max() <= allowed
-    assert torch.equal(result, meta_block(x, weights))
+    check(shape, hidden, depth, device, native_dtype(device, half))
+
+
+@pytest.mark.parametrize("half", runtime.HALF_TYPES)
+@pytest.mark.parametrize("tile", [tiles.SMALL, tiles.LARGE])
+@pytest.mark.parametrize("size", [(7, 9), (9, 7)])
+def test_each_tile_size_matches_the_plain_form(
+    any_gpu, native_dtype, half, tile, size, monkeypatch
+):
+    monkeypatch.setattr(metablock, "tile_pixels", lambda x, hidden: tile)
+    check((2, *size, 32), 48, 2, any_gpu, native_dtype(any_gpu, half))
+
+
+def test_large_tiles_are_for_inputs_that_fill_the_gpu(gpu):
+    x = torch.zeros(1, 8, 8, 16, dtype=torch.float16, device=gpu)
+    enough = 2 * runtime.gpu_status(x.device).multiprocessors
+    assert tiles.tile_pixels(x.expand(enough - 1, -1, -1, -1), 16) == tiles.SMALL
+    assert tiles.tile_pixels(x.expand(enough, -1, -1, -1), 16) == tiles.LARGE
+    check((enough, 8, 8, 16), 16, 1, gpu, torch.float16)
 
 
 def test_channels_that_half_fill_a_panel(cpu):
