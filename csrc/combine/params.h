@@ -3,7 +3,9 @@
 namespace edgekit {
 
 // What the CUDA kernel takes at most.
-constexpr int kCombineOrientations = 8, kCombineHidden = 16, kCombineInputs = 32;
+constexpr int kCombineOrientations = 8;
+constexpr int kCombineHidden = 16;
+constexpr int kCombineInputs = 32;
 
 // Maps are float32 and planar. An oriented map has a plane for each channel and orientation.
 struct CombineParams {

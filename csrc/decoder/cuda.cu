@@ -141,7 +141,8 @@ __global__ void __launch_bounds__(kThreads, 2) normalize_kernel(const InstanceNo
     add(moments.squares, part.squares);
   }
   moments = slab.total(moments);
-  Vector<float> mean = load_vector<T>(p.input, slab.origin), scale;
+  Vector<float> mean = load_vector<T>(p.input, slab.origin);
+  Vector<float> scale;
 #pragma unroll
   for (int k = 0; k < kVector; ++k) {
     const float share = 1 / float(p.pixels);

@@ -51,8 +51,8 @@ class Slider {
   static EDGEKIT_INLINE V sum_each(const V* v) {
     if constexpr (Count == 1) {
       return *v;
-    } else if constexpr (N == 8 &&
-                         Count <= 4) {  // Shuffles within 128-bit halves are the cheap ones.
+    } else if constexpr (N == 8 && Count <= 4) {
+      // Shuffles within 128-bit halves are the cheap ones.
       const V a = sum_each<Count / 2>(v), b = sum_each<Count / 2>(v + Count / 2);
       return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
              __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
@@ -66,7 +66,8 @@ class Slider {
     }
   }
 
-  // −1 in the label's bin. Broadcast as a float, it takes a load and no arithmetic unit.
+  // −1 in the label's bin, and 0 in the rest. The label is broadcast as a float, because the
+  // processor does that as part of the load.
   static EDGEKIT_INLINE Bytes matches(const uint32_t* label, Bytes bins) {
     return Bytes(Bytes(load<float>(label) - V{}) == bins);
   }
@@ -86,7 +87,8 @@ class Slider {
   const HalfdiscParams& p_;
   const DiscTaps* discs_;
   Bytes bins_;
-  Counts whole_[kMaxRadii], half_[kMaxRadii][kMaxOrientations];
+  Counts whole_[kMaxRadii];
+  Counts half_[kMaxRadii][kMaxOrientations];
 
  public:
   // Counts the discs around `centre` in full.
@@ -97,7 +99,8 @@ class Slider {
     bins_ = load<Bytes>(bins);
     const int n = p.orientations;
     for (int r = 0; r < p.radii; ++r) {
-      Counts wedges[2 * kMaxOrientations], half{}, whole{};
+      Counts wedges[2 * kMaxOrientations];
+      Counts half{}, whole{};
       for (int w = 0; w < 2 * n; ++w) {
         Counts wedge{};
         for (const int *tap = discs[r].wedge[w].begin, *end = discs[r].wedge[w].end; tap != end;) {
@@ -106,7 +109,8 @@ class Slider {
           wedge.add(some);
         }
         wedges[w] = wedge;
-        whole.even += wedge.even, whole.odd += wedge.odd;
+        whole.even += wedge.even;
+        whole.odd += wedge.odd;
         if (w == n - 1) half = whole;
       }
       whole_[r] = whole;
@@ -126,7 +130,8 @@ class Slider {
     for (int r = 0; r < p_.radii; ++r) {
       const DiscTaps& disc = discs_[r];
       // rim[w] is the change at the rim of the wedges before w.
-      Bytes rim[2 * kMaxOrientations + 1][N], sums[N] = {};
+      Bytes rim[2 * kMaxOrientations + 1][N];
+      Bytes sums[N] = {};
       for (int w = 0;; ++w) {
         EDGEKIT_UNROLL for (int x = 0; x < N; ++x) rim[w][x] = sums[x];
         if (w >= 2 * n) break;
@@ -134,7 +139,8 @@ class Slider {
         count<-1>(disc.leaving[w], centre, bins, sums);
       }
 
-      Counts wholes[N], whole = whole_[r];
+      Counts wholes[N];
+      Counts whole = whole_[r];
       V reciprocal[N][4];
       for (int x = 0; x < N; ++x) {
         whole.add(sums[x]);
@@ -205,12 +211,14 @@ void halfdisc(const HalfdiscParams& p, int threads) {
   const DiscTaps* discs = plan_taps(p);
   const int across = ceil_div(p.width, kTileWidth), down = ceil_div(p.height, kTileHeight);
   // A row starts one pixel early, with a disc that is counted in full.
-  const int reach = p.reach, margin = reach + 1, tile_rows = kTileHeight + 2 * reach;
+  const int reach = p.reach;
+  const int margin = reach + 1;
+  const int tile_rows = kTileHeight + 2 * reach;
   parallel_for(int64_t(p.batch) * down * across, threads, [&](int64_t task) {
     const int64_t image = task / across / down;
     const int left = task % across * kTileWidth, top = task / across % down * kTileHeight;
-    const int width = smaller(kTileWidth, p.width - left),
-              height = smaller(kTileHeight, p.height - top);
+    const int width = smaller(kTileWidth, p.width - left);
+    const int height = smaller(kTileHeight, p.height - top);
     auto* tile =
         static_cast<uint32_t*>(scratch(4 * kTileStride * (tile_rows + p.radii * p.orientations)));
     auto* rows = reinterpret_cast<float*>(tile + tile_rows * kTileStride);

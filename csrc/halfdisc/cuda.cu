@@ -11,7 +11,8 @@
 namespace edgekit {
 namespace {
 
-constexpr int kRows = 4, kThreads = kRows * kWarp;
+constexpr int kRows = 4;
+constexpr int kThreads = kRows * kWarp;
 constexpr int kBins = 2 * kWarp;  // in one pass
 // One more than needed, so that the same place in several rows falls in several banks.
 constexpr int kWedgeStride = kBins + 1, kResultStride = kWarp + 1;
@@ -23,7 +24,8 @@ struct Slot {
 };
 
 __device__ __forceinline__ Slot slot_at(const HalfdiscParams& p, int radius, int dx, int dy) {
-  const int wedge = wedge_at(p, radius, dx, dy), n = p.orientations;
+  const int wedge = wedge_at(p, radius, dx, dy);
+  const int n = p.orientations;
   if (wedge == kOutside) return {0, 0};
   return {int8_t(wedge < n ? wedge : wedge - n), int8_t(wedge < n ? 1 : -1)};
 }
@@ -34,8 +36,8 @@ struct alignas(8) Move {
   Slot from, to;
 };
 
-// Orientations is a bound, so that the sums can stay in registers. The rows past the last
-// orientation stay empty.
+// A block's shared memory. `Orientations` is the most that it serves: a constant, so that the sums
+// can stay in registers. The rows past the last orientation stay empty.
 template <int Orientations>
 struct Layout {
   static constexpr int kHistogram = Orientations * kWedgeStride;
@@ -55,9 +57,13 @@ struct Layout {
 // Adds one bin's term to each orientation's sum.
 template <int Orientations>
 __device__ __forceinline__ void evaluate(const int* bin, float (&sums)[Orientations]) {
-  int words[Orientations], total = 0;
+  int words[Orientations];
+  int total = 0;
 #pragma unroll
-  for (int k = 0; k < Orientations; ++k) total += words[k] = bin[k * kWedgeStride];
+  for (int k = 0; k < Orientations; ++k) {
+    words[k] = bin[k * kWedgeStride];
+    total += words[k];
+  }
   const float reciprocal = __fdividef(1.0f, float(larger(total & (kHighHalf - 1), 1)));
   int difference = total >> 16;
 #pragma unroll
@@ -88,10 +94,12 @@ __device__ __forceinline__ float transposed_sum(float (&sums)[Count]) {
 template <int Orientations>
 __global__ void __launch_bounds__(kThreads) halfdisc_kernel(const HalfdiscParams p) {
   const Layout<Orientations> layout(p);
-  const int across = ceil_div(p.width, kWarp), down = ceil_div(p.height, kRows), n = p.orientations;
+  const int across = ceil_div(p.width, kWarp), down = ceil_div(p.height, kRows);
+  const int n = p.orientations;
   const int lane = threadIdx.x % kWarp, row = threadIdx.x / kWarp;
   const int left = blockIdx.x % across * kWarp, top = blockIdx.x / across % down * kRows;
-  const int64_t image = blockIdx.x / across / down, area = int64_t(p.height) * p.width;
+  const int64_t image = blockIdx.x / across / down;
+  const int64_t area = int64_t(p.height) * p.width;
   const int64_t pixel = int64_t(top + row) * p.width + left + lane;
   const bool inside = left + lane < p.width && top + row < p.height;
   const int steps = top + row < p.height ? smaller(kWarp, p.width - left) : 0;

@@ -15,7 +15,8 @@ const DiscTaps* plan_taps(const HalfdiscParams& p) {
                    [&](auto& a, auto& b) { return p.radius[a.index] < p.radius[b.index]; });
 
   const auto in_first_half = [n](int wedge, int k) { return wedge >= k && wedge < k + n; };
-  for (int i = 0, inner = 0; i < p.radii; ++i) {
+  int inner = 0;  // the radius of the next smaller disc
+  for (int i = 0; i < p.radii; ++i) {
     DiscTaps& disc = discs[i];
     const int radius = p.radius[disc.index];
     auto& list = lists[i];
@@ -26,7 +27,10 @@ const DiscTaps* plan_taps(const HalfdiscParams& p) {
       for (int dx = -radius - 1; dx <= radius; ++dx) {
         const int now = wedge_at(p, radius, dx, dy), before = wedge_at(p, radius, dx + 1, dy);
         const int tap = dy * kTileStride + dx;
-        if (now != kOutside) list[kWedge][now].push_back(tap), ++area;
+        if (now != kOutside) {
+          list[kWedge][now].push_back(tap);
+          ++area;
+        }
         if (now == before) continue;
         if (before == kOutside) {
           list[kEntering][now].push_back(tap);

@@ -9,7 +9,9 @@
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
-constexpr int kVectors = 4, kGroup = kVectors * kLanes, kTask = 32 * kGroup;
+constexpr int kVectors = 4;
+constexpr int kGroup = kVectors * kLanes;  // points at once
+constexpr int kTask = 32 * kGroup;         // points for a thread at a time
 
 void label_group(const NearestParams& p, const float* half_norms, int64_t start, int count) {
   alignas(64) float x[kMaxDimensions][kGroup];
@@ -20,7 +22,8 @@ void label_group(const NearestParams& p, const float* half_norms, int64_t start,
     else
       for (int i = 0; i < kGroup; ++i) x[d][i] = from[smaller(i, count - 1)];
   }
-  Floats least[kVectors], label[kVectors] = {};
+  Floats least[kVectors];
+  Floats label[kVectors] = {};
   for (Floats& v : least) v = __builtin_inff() - Floats{};
   for (int c = 0; c < p.clusters; ++c) {
     Floats cost[kVectors];

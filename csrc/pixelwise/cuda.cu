@@ -1,7 +1,6 @@
 // prepare:      output = scale · (the mirrored image) + shift, channels last
 // channel norm: output = gain · (x − mean) / √(variance + ε), over each pixel's channels
-// sharpen:      output = e · (e / the largest e of the 3×3 around it)^power, with e =
-// sigmoid(logits)
+// sharpen:      output = e · (e / the largest e of the 3×3 around it)^power; e = sigmoid(logits)
 //
 // Each is one pass that is bound by memory, where torch takes a launch for every operation.
 #include "common/half.cuh"

@@ -4,7 +4,7 @@ The detectors run on a small photo, and each kernel that they launch is repeated
 on the CPU in float64. So a kernel is checked on the shapes and the values that it really gets.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -71,18 +71,26 @@ def _exact(value: Any) -> Any:
     return value.cpu().double() if value.is_floating_point() else value.cpu()
 
 
-def _record(findings: dict[tuple[str, torch.dtype], Finding], launch: runtime.Launch) -> None:
+def _errors(launch: runtime.Launch) -> Tensor:
     with runtime.observed(None):
         exact = launch.plain(*_exact(launch.args)).double()
     scale = exact.abs().max().clamp(min=torch.finfo(torch.float32).tiny)
-    errors = ((launch.result.cpu() - exact).abs() / scale).nan_to_num(torch.inf)
-    in_use = launch.args[0].dtype, launch.result.dtype
-    dtype = next((half for half in runtime.HALF_TYPES if half in in_use), torch.float32)
-    discrete = launch.name == "edge_nms" or not launch.result.is_floating_point()
-    error = (errors > _TOLERANCES[dtype]).double().mean() if discrete else errors.max()
-    finding = findings.setdefault((launch.name, dtype), Finding(launch.name, dtype, discrete))
-    finding.runs += 1
-    finding.error = max(finding.error, error.item())
+    return ((launch.result.cpu() - exact).abs() / scale).nan_to_num(torch.inf)
+
+
+def findings_of(launches: Iterable[runtime.Launch]) -> list[Finding]:
+    """A finding for each kernel among these, and each type that it ran in."""
+    findings: dict[tuple[str, torch.dtype], Finding] = {}
+    for launch in launches:
+        in_use = launch.args[0].dtype, launch.result.dtype
+        dtype = next((half for half in runtime.HALF_TYPES if half in in_use), torch.float32)
+        discrete = launch.stem == "suppression" or not launch.result.is_floating_point()
+        finding = findings.setdefault((launch.name, dtype), Finding(launch.name, dtype, discrete))
+        errors = _errors(launch)
+        error = (errors > _TOLERANCES[dtype]).double().mean() if discrete else errors.max()
+        finding.runs += 1
+        finding.error = max(finding.error, error.item())
+    return sorted(findings.values(), key=lambda finding: finding.kernel)
 
 
 def _dtypes(device: torch.device) -> list[torch.dtype]:
@@ -117,15 +125,21 @@ def _calls(device: torch.device) -> Iterator[Callable[[], object]]:
     yield partial(edgekit.nms, pixels[:, 0] / 255, protocol="bsds")
 
 
-def check(device: torch.device) -> list[Finding]:
-    """A finding for each kernel that runs on this device, and each type that it runs in."""
-    findings: dict[tuple[str, torch.dtype], Finding] = {}
+def launches_of(calls: Iterable[Callable[[], object]]) -> list[runtime.Launch]:
+    """The kernels that these calls run, with copies of their tensors, which callers may change."""
+    launches: list[runtime.Launch] = []
 
     def record(launch: runtime.Launch) -> None:
-        if launch.result.device == device:
-            _record(findings, launch)
+        args = tuple(arg.clone() if isinstance(arg, Tensor) else arg for arg in launch.args)
+        launches.append(launch._replace(args=args, result=launch.result.clone()))
 
     with torch.no_grad(), runtime.observed(record):
-        for call in _calls(device):
+        for call in calls:
             call()
-    return sorted(findings.values(), key=lambda finding: finding.kernel)
+    return launches
+
+
+def check(device: torch.device) -> list[Finding]:
+    """The findings of every kernel that runs on this device."""
+    launches = launches_of(_calls(device))
+    return findings_of(launch for launch in launches if launch.result.device == device)

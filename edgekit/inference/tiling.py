@@ -157,7 +157,6 @@ def _thinned_by_tiles(edges: Tensor) -> Tensor:
 
 
 def thinned(edges: Tensor) -> Tensor:
-    """`edge_nms(edges)`. Its plain form holds dozens of planes, so that gets a tile at a time."""
-    if runtime.has_kernel(edges):
-        return edge_nms(edges)
-    return in_parts(edge_nms if _cost(edges) <= WHOLE else _thinned_by_tiles, edges, WHOLE)
+    """`edge_nms(edges)`, in bounded memory. Its plain form holds dozens of planes."""
+    most = _OUTER_PART if runtime.has_kernel(edges) else WHOLE
+    return in_parts(edge_nms if _cost(edges) <= most else _thinned_by_tiles, edges, most)

@@ -23,6 +23,8 @@ PRECISIONS: dict[torch.dtype, PrecisionName] = {
     torch.float16: "float16",
 }
 HALF_TYPES = (torch.bfloat16, torch.float16)
+#: The oldest GPUs on which the tensor-core kernels take each type: Turing and Ampere.
+_FIRST_ARCHITECTURES = {torch.float16: 75, torch.bfloat16: 80}
 #: The 16-bit values that a CUDA thread moves at once.
 VECTOR = 8
 
@@ -64,7 +66,7 @@ class DeviceStatus(NamedTuple):
 
     def multiplies(self, dtype: torch.dtype) -> bool:
         """Whether the tensor-core kernels take this type."""
-        return self.architecture >= {torch.float16: 75, torch.bfloat16: 80}.get(dtype, 10**6)
+        return dtype in _FIRST_ARCHITECTURES and self.architecture >= _FIRST_ARCHITECTURES[dtype]
 
 
 @cache
@@ -129,9 +131,15 @@ class Launch(NamedTuple):
     """One run of an op's kernel."""
 
     name: str
+    op: Op
     plain: Op
     args: tuple[Any, ...]
     result: Tensor
+
+    @property
+    def stem(self) -> str:
+        """The name of the kernel's folder in `csrc`, and of its files in `ops` and the tests."""
+        return self.plain.__module__.rpartition(".")[2]
 
 
 #: The name of every op that has been defined.
@@ -172,7 +180,6 @@ def define(
         fake: Makes an empty, contiguous result.
         fits: Whether there is a kernel for these arguments.
     """
-
     name, _, signature = schema.partition("(")
     OP_NAMES.append(name)
 
@@ -184,7 +191,7 @@ def define(
             return plain(*args).contiguous()
         result = launch(native, args)
         if observer := _observer.get():
-            observer(Launch(name, plain, args, result))
+            observer(Launch(name, run, plain, args, result))
         return result
 
     torch.library.define(f"edgekit::{name}", f"({signature}")

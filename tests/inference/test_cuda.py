@@ -1,4 +1,4 @@
-"""Whole detectors on a GPU. `kernels/` has each kernel's own cases."""
+"""Whole detectors on a GPU. `tests/ops` has each kernel's own cases."""
 
 import numpy as np
 import pytest
@@ -36,14 +36,37 @@ def test_maps_equal_the_cpus(images, name, options, allowed):
 
 
 @pytest.mark.parametrize("name", ["nbed", "pblite"])
-def test_replayed_graphs_follow_their_input_on_a_side_stream(images, name):
-    detector, stream = getattr(edgekit, name), torch.cuda.Stream()
+def test_replayed_graphs_follow_their_input_on_a_side_stream(images, name, monkeypatch):
+    monkeypatch.setattr(graphs, "_allowed", True)
+    detector = getattr(edgekit, name)
+    stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         results = [detector(x) for x in [images, images.flip(3)] * graphs.CAPTURE_AT]
     stream.synchronize()
     for first, later in zip(results[:2], results[-2:], strict=True):
         np.testing.assert_allclose(later.cpu(), first.cpu(), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["nbed", "pblite", "sobel"])
+def test_a_user_can_capture_a_public_call(images, name):
+    detector = getattr(edgekit, name)
+    expected = detector(images)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = detector(images)
+    graph.replay()
+    assert torch.equal(captured, expected)
+
+
+@pytest.mark.parametrize("name", ["nbed", "pblite", "sobel"])
+@pytest.mark.parametrize("shape", [(200, 3, 321, 481), (1, 3, 6000, 8000)])
+def test_memory_stays_under_two_gigabytes(name, shape):
+    pixels = torch.randint(256, shape, dtype=torch.uint8, device="cuda")
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    edges = getattr(edgekit, name)(pixels)
+    assert torch.cuda.max_memory_allocated() - before - edges.nbytes < 2e9
 
 
 def test_the_kernels_work_in_a_graph_and_under_the_compiler(images):
@@ -54,7 +77,8 @@ def test_the_kernels_work_in_a_graph_and_under_the_compiler(images):
         return edgekit.ops.halfdisc_chi2((edges * 7).byte(), 8)
 
     with torch.no_grad():
-        expected, graph = chain(), torch.cuda.CUDAGraph()
+        expected = chain()
+        graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             captured = chain()
         graph.replay()

@@ -16,6 +16,28 @@ def test_tiles_cover_any_image_with_weights_that_sum_to_one(monkeypatch):
         )
 
 
+def test_thinning_by_tiles_gives_the_same_lines(monkeypatch):
+    edges = torch.nn.functional.interpolate(
+        torch.rand(1, 1, 200, 200), (1100, 1050), mode="bicubic"
+    )
+    whole = tiling.thinned(edges[0])
+    monkeypatch.setattr(tiling, "_OUTER_PART", 0)
+    assert (tiling.thinned(edges[0]) != whole).float().mean() < 1e-4
+
+
+@pytest.mark.parametrize("shape", [(1, 400_000), (400_000, 1)])
+def test_a_thin_strip_runs_a_short_piece_at_a_time(shape):
+    lengths = []
+
+    def detector(pixels):
+        lengths.append(pixels[:, 0].numel())
+        return pixels[:, 0].clone()
+
+    tiling.tiled(detector, torch.zeros(1, 3, *shape))
+    assert max(lengths) <= tiling.TILE + tiling.GRID
+    assert sum(lengths) < 1.15 * 400_000
+
+
 @pytest.mark.parametrize("name", ["nbed", "pblite"])
 def test_a_join_cannot_be_told_from_the_rest(name, photo, monkeypatch):
     image, detector = (

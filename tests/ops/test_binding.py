@@ -1,17 +1,26 @@
 import runpy
 from pathlib import Path
 
-import _edgekit
 import numpy as np
 import pytest
 import torch
 
+import _edgekit
 from edgekit.ops import runtime
 
 
 def test_the_stub_is_current():
     tool = runpy.run_path(Path(__file__).parents[2] / "tools/write_stub.py")
     assert tool["STUB"].read_text() == tool["stub"](), "run python tools/write_stub.py"
+
+
+def test_one_stem_names_a_kernels_folder_op_and_test():
+    root = Path(__file__).parents[2]
+    stems = {path.parent.name for path in root.glob("csrc/*/binding.cpp")} - {"common"}
+    expected = [f"edgekit/ops/{stem}.py" for stem in stems]
+    expected += [f"tests/ops/test_{stem}.py" for stem in stems]
+    assert len(stems) > 10
+    assert [path for path in expected if not (root / path).exists()] == []
 
 
 def label(form=runtime.INSTRUCTION_SETS[0], **changes):

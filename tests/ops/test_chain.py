@@ -71,6 +71,6 @@ def test_the_self_check_reaches_every_kernel(gpu, launches, monkeypatch):
     models._load_version.cache_clear()
     monkeypatch.setattr(runtime, "instruction_set", runtime.INSTRUCTION_SETS[-1])
     findings += selfcheck.check(torch.device("cpu"))
-    launches += findings
+    launches += findings  # The check has an observer of its own.
     assert [str(finding) for finding in findings if not finding.passed] == []
     assert {finding.kernel for finding in findings} == set(runtime.OP_NAMES)
