@@ -145,6 +145,8 @@ def correlate(
     side: int,
 ) -> None: ...
 def count_matches(
+    target: _Target,
+    /,
     *,
     levels: _Memory,
     truths: _Memory,
@@ -154,6 +156,7 @@ def count_matches(
     width: int,
     thresholds: int,
     radius: float,
+    stop: _Memory,
 ) -> None: ...
 def cuda_architecture(
     *,
@@ -248,13 +251,17 @@ def instance_norm(
 ) -> None: ...
 def instruction_sets() -> str: ...
 def match(
+    target: _Target,
+    /,
     *,
     predicted: _Memory,
     truth: _Memory,
+    pairs: _Memory,
     height: int,
     width: int,
     radius: float,
-) -> bytearray: ...
+    stop: _Memory,
+) -> None: ...
 def merge(
     target: _Target,
     /,
@@ -353,6 +360,7 @@ def thin(
     map: _Memory,
     height: int,
     width: int,
+    stop: _Memory,
 ) -> None: ...
 def tile_shared_bytes(
     *,

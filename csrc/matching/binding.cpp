@@ -4,9 +4,9 @@
 
 namespace edgekit {
 
-EDGEKIT_HOST_KERNEL(count_matches, CountParams, levels, truths, counts, people, height, width,
-                    thresholds, radius);
-EDGEKIT_FUNCTION(match, predicted, truth, height, width, radius);
-EDGEKIT_FUNCTION(thin, map, height, width);
+EDGEKIT_CPU_KERNEL(count_matches, CountParams, levels, truths, counts, people, height, width,
+                   thresholds, radius, stop);
+EDGEKIT_CPU_KERNEL(match, MatchParams, predicted, truth, pairs, height, width, radius, stop);
+EDGEKIT_FUNCTION(thin, map, height, width, stop);
 
 }  // namespace edgekit

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "common/stop.h"
+
 namespace edgekit {
 namespace {
 
@@ -15,8 +17,14 @@ uint64_t deletable(const uint64_t* at, int stride, bool second_pass) {
                          west(at - stride), west(at),          west(at + stride),
                          at[stride],        east(at + stride), east(at)};
   struct Tally {
-    uint64_t one = 0, two = 0, all = ~uint64_t(0);  // at least one, at least two, all four
-    void add(uint64_t bits) { two |= one & bits, one |= bits, all &= bits; }
+    uint64_t one = 0;  // at least one
+    uint64_t two = 0;
+    uint64_t all = ~uint64_t(0);
+    void add(uint64_t bits) {
+      two |= one & bits;
+      one |= bits;
+      all &= bits;
+    }
   } crossings, pairs, shifted_pairs;
   for (int i = 0; i < 8; i += 2) {
     crossings.add(~x[i] & (x[i + 1] | x[i + 2]));
@@ -32,14 +40,18 @@ uint64_t deletable(const uint64_t* at, int stride, bool second_pass) {
 
 }  // namespace
 
-void Bitmap::thin() {
+void Bitmap::thin(const uint8_t* stop) {
   // A word is looked at in both kinds of pass after a change beside it.
   std::vector<uint8_t> passes_due(words_.size());
   std::vector<int> due;
-  for (int i = 0; i < int(words_.size()); ++i)
-    if (words_[i]) passes_due[i] = 2, due.push_back(i);
+  for (int i = 0; i < int(words_.size()); ++i) {
+    if (!words_[i]) continue;
+    passes_due[i] = 2;
+    due.push_back(i);
+  }
   std::vector<std::pair<int, uint64_t>> deletions;
   for (bool second_pass = false; !due.empty(); second_pass = !second_pass) {
+    check_stop(stop);
     deletions.clear();
     std::size_t kept = 0;
     for (const int i : due) {

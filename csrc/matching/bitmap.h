@@ -15,13 +15,11 @@ class Bitmap {
         stride_((width + 63) / 64 + 1),
         words_((height + 2) * stride_ + 2) {}
 
-  void set(int pixel) {
-    const int y = pixel / width_, x = pixel % width_;
-    words_[word(y) + x / 64] |= uint64_t(1) << x % 64;
-  }
+  void set(int x, int y) { words_[word(y) + x / 64] |= uint64_t(1) << x % 64; }
+  void set(int pixel) { set(pixel % width_, pixel / width_); }
 
   // Guo and Hall's thinning until nothing changes: MATLAB's bwmorph(…, 'thin', Inf).
-  void thin();
+  void thin(const uint8_t* stop);
 
   // Calls `visit(pixel)` for each pixel that this has and `other` lacks, in raster order.
   template <class Visit>
@@ -36,7 +34,9 @@ class Bitmap {
  private:
   int word(int y) const { return (y + 1) * stride_ + 1; }
 
-  int height_, width_, stride_;
+  int height_;
+  int width_;
+  int stride_;
   std::vector<uint64_t> words_;
 };
 

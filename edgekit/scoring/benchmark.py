@@ -81,9 +81,10 @@ def evaluate(
         tolerance=tolerance,
         nms=nms,
         detector=detector,
-        conventions=inspect(cases, detector is not None, labels, progress),
+        survey=inspect(cases, detector is not None, labels, progress),
         threads=max(torch.get_num_threads() // len(cases), 1),
     )
+    protocol.refuse_endless(cases)
     # The detector runs on this thread, ahead of the threads that match.
     results = on_threads(
         partial(protocol.count, compare_people=bool(output)),
@@ -99,7 +100,7 @@ def evaluate(
         nms=nms,
         tolerance=tolerance,
         thinned_labels=sum(result.thinned for result in results),
-        labels=protocol.conventions.labels,
+        labels=protocol.survey.labels,
         agreement=np.sum([result.agreement for result in results], axis=0),
     )
     if output:

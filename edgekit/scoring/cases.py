@@ -116,7 +116,7 @@ def _pair_in_order(items: Any, truths: Any, subset: Collection[str] | None) -> l
 def find_cases(
     items: Any, truths: Any, split: str | None, detecting: bool, subset: Subset = None
 ) -> list[Case]:
-    """With no `split`, a dataset's root gives its `test` split, or all of it if it has no splits."""
+    """With no `split`, a dataset's root gives its `test` split, or all of it if it has none."""
     names = _names(subset)
     path = _path(truths)
     if truths is None:

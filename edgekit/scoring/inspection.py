@@ -1,5 +1,6 @@
 """Reading every input before any is scored: to name all bad files, and to settle what is shared."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -9,6 +10,7 @@ import torch
 
 from edgekit.inference.inputs import pixels_of
 from edgekit.io.drawings import read_people
+from edgekit.io.filled import boundaries
 from edgekit.io.label_kinds import Evidence, LabelKind, decide, weigh
 from edgekit.io.labels import (
     check_sizes,
@@ -19,6 +21,7 @@ from edgekit.io.labels import (
     stored_prediction,
 )
 from edgekit.scoring.cases import Case
+from edgekit.system import interrupts
 from edgekit.system.errors import MISTAKES, InputError, refuse
 from edgekit.system.pipeline import ahead
 from edgekit.system.progress import track
@@ -39,13 +42,20 @@ def on_threads(
         futures.close()
 
 
-class Conventions(NamedTuple):
-    """What one map alone cannot tell."""
+class Size(NamedTuple):
+    shape: tuple[int, ...]
+    #: No fewer than the true pixels of all the image's people.
+    most_true_pixels: int
+
+
+class Survey(NamedTuple):
+    """What one map alone cannot tell, and the size of each case."""
 
     labels: LabelKind
     #: The highest value among the graded predictions of each integer type. One faint 16-bit map
     #: among bright ones is faint, but if none passes 255 they hold 8 bits.
     peaks: dict[np.dtype, float]
+    sizes: list[Size]
 
 
 @dataclass
@@ -56,6 +66,9 @@ class _Findings:
     evidence: list[Evidence | None] = field(default_factory=list)
     dtype: np.dtype | None = None
     graded_peak: float = 0
+    shape: tuple[int, ...] = ()
+    #: The edge pixels of the labels, if they turn out to be of each kind.
+    true_pixels: Counter[LabelKind] = field(default_factory=Counter)
 
 
 def _inspect_prediction(case: Case, findings: _Findings) -> tuple[int, ...]:
@@ -86,13 +99,17 @@ def _inspect(case: Case, detecting: bool, labels: LabelKind | None) -> _Findings
     findings = _Findings()
     try:
         shape = _image_shape(case) if detecting else _inspect_prediction(case, findings)
+        findings.shape = shape
         for drawing in read_people(case.truth, truth_name(case)):
+            interrupts.check()
             check_sizes(case.name, shape, [drawing.strength], drawing.name)
             if labels is None:
                 findings.evidence.append(weigh(drawing))
+            if labels != "lines":
+                findings.true_pixels["regions"] += np.count_nonzero(boundaries(drawing.codes))
             if labels != "regions":
                 try:
-                    edges_of(drawing, "lines")
+                    findings.true_pixels["lines"] += np.count_nonzero(edges_of(drawing, "lines"))
                 except InputError as error:
                     findings.problem_as_lines = str(error)
     except MISTAKES as error:
@@ -100,9 +117,7 @@ def _inspect(case: Case, detecting: bool, labels: LabelKind | None) -> _Findings
     return findings
 
 
-def inspect(
-    cases: list[Case], detecting: bool, labels: LabelKind | None, progress: bool
-) -> Conventions:
+def inspect(cases: list[Case], detecting: bool, labels: LabelKind | None, progress: bool) -> Survey:
     description = "checking" if progress else None
     found = on_threads(lambda c: _inspect(c, detecting, labels), cases, len(cases), description)
     problems = [findings.problem for findings in found if findings.problem]
@@ -117,4 +132,5 @@ def inspect(
     for findings in found:
         if findings.dtype is not None:
             peaks[findings.dtype] = max(peaks.get(findings.dtype, 0), findings.graded_peak)
-    return Conventions(kind, peaks)
+    sizes = [Size(findings.shape, findings.true_pixels[kind]) for findings in found]
+    return Survey(kind, peaks, sizes)

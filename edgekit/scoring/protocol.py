@@ -13,10 +13,14 @@ from edgekit.io.labels import MapLike, edges_of, scaled_prediction, stored_predi
 from edgekit.ops import edge_nms
 from edgekit.ops.matching import count_matches, thin
 from edgekit.scoring.cases import Case
-from edgekit.scoring.inspection import Conventions, truth_name
-from edgekit.system.errors import InputError
+from edgekit.scoring.inspection import Survey, truth_name
+from edgekit.system.errors import InputError, refuse
 
 Detector = Callable[[Any], MapLike]
+
+#: The most that one image's true pixels, times the pixels within reach of each, may come to. The
+#: matcher's time grows with that product, and is minutes here.
+MOST_WORK = 1e10
 
 
 class Prediction(NamedTuple):
@@ -53,7 +57,7 @@ class Protocol:
     tolerance: float
     nms: bool
     detector: Detector | None
-    conventions: Conventions
+    survey: Survey
     #: The threads that one image's matching may use.
     threads: int = 1
 
@@ -63,13 +67,13 @@ class Protocol:
     def predict(self, case: Case) -> Prediction:
         source = self.detector(case.item) if self.detector else case.item
         stored = stored_prediction(source, case.name)
-        edges = scaled_prediction(stored, case.name, self.conventions.peaks.get(stored.dtype, 0))
+        edges = scaled_prediction(stored, case.name, self.survey.peaks.get(stored.dtype, 0))
         mass = edges.sum(dtype=float)
         crispness = min(_suppress(edges, "thin").sum(dtype=float) / mass, 1.0) if mass else 1.0
         return Prediction(case, _suppress(edges, "bsds") if self.nms else edges, crispness)
 
     def truth(self, case: Case) -> Truth:
-        kind = self.conventions.labels
+        kind = self.survey.labels
         people = []
         thinned = 0
         for drawing in read_people(case.truth, truth_name(case)):
@@ -79,6 +83,25 @@ class Protocol:
             people.append(thin(mask))
             thinned += kind == "lines" and not np.array_equal(mask, people[-1])
         return Truth(people, thinned)
+
+    def refuse_endless(self, cases: list[Case]) -> None:
+        """Name the images that are past `MOST_WORK`, and a tolerance at which they are not."""
+        problems = []
+        for case, size in zip(cases, self.survey.sizes, strict=True):
+            radius = self.radius(size.shape)
+            reach = math.pi * radius**2
+            if size.most_true_pixels * reach <= MOST_WORK:
+                continue
+            true_pixels = sum(map(np.count_nonzero, self.truth(case).people))
+            if true_pixels * reach > MOST_WORK:
+                # Short of the limit, so that rounding cannot take it back over.
+                fitting = 0.95 * self.tolerance * math.sqrt(MOST_WORK / (true_pixels * reach))
+                problems.append(
+                    f"{case.name} would take too long to match, with {true_pixels:,} true pixels "
+                    f"that each reach {radius:.0f} pixels; pass --tolerance {fitting:.2g} or less "
+                    "(tolerance= in Python)"
+                )
+        refuse(problems)
 
     def _agreement(self, people: list[np.ndarray]) -> np.ndarray:
         total = np.zeros(4, np.int64)

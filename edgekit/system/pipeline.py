@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from itertools import islice, repeat
 from typing import TypeVar
+
+from edgekit.system.interrupts import stoppable_pool
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -18,17 +20,14 @@ def ahead(
 
     `Executor.map` would take every item at the start, and stop at the first failure.
     """
-    pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
-    try:
+    with stoppable_pool(threads) as pool:
         for item in items:
             pending.append(pool.submit(step, item))
             if len(pending) >= threads * depth:
                 yield _finished(pending.popleft())
         while pending:
             yield _finished(pending.popleft())
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _finished(future: Future[R]) -> Future[R]:
