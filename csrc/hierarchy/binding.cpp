@@ -1,0 +1,11 @@
+#include "common/binding.h"
+
+#include "hierarchy/hierarchy.h"
+
+namespace edgekit {
+
+EDGEKIT_HOST_KERNEL(watershed, WatershedParams, terrain, basins, height, width);
+EDGEKIT_HOST_KERNEL(average_linkage, LinkageParams, edges, basins, height, width, count, pairs,
+                    strengths, areas, contour_map);
+
+}  // namespace edgekit

@@ -1,0 +1,1 @@
+"""Closed regions, contours and drawings, from any detector's map."""
