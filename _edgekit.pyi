@@ -70,6 +70,18 @@ def attention_workspace(
     tokens: int,
     channels: int,
 ) -> int: ...
+def average_linkage(
+    *,
+    edges: _Memory,
+    basins: _Memory,
+    height: int,
+    width: int,
+    count: int,
+    pairs: _Memory,
+    strengths: _Memory,
+    areas: _Memory,
+    contour_map: _Memory,
+) -> None: ...
 def channel_norm(
     target: _Target,
     /,
@@ -212,6 +224,14 @@ def expanded_size(
     width: int,
     channels: int,
 ) -> int: ...
+def fit_curves(
+    *,
+    points: _Memory,
+    starts: _Memory,
+    count: int,
+    tolerance: float,
+    curves: _Memory,
+) -> bytearray: ...
 def halfdisc(
     target: _Target,
     /,
@@ -324,6 +344,12 @@ def opponent(
     out_width: int,
     bytes: bool,
 ) -> None: ...
+def plan_tour(
+    *,
+    ends: _Memory,
+    count: int,
+    tour: _Memory,
+) -> None: ...
 def prepare(
     target: _Target,
     /,
@@ -342,6 +368,17 @@ def prepare(
     scale: Sequence[float],
     shift: Sequence[float],
     precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def refine_contours(
+    *,
+    points: _Memory,
+    starts: _Memory,
+    count: int,
+    edges: _Memory,
+    bytes: _Memory,
+    floats: _Memory,
+    height: int,
+    width: int,
 ) -> None: ...
 def sharpen(
     target: _Target,
@@ -368,6 +405,21 @@ def tile_shared_bytes(
     channels: int,
     hidden: int,
 ) -> int: ...
+def trace_contours(
+    *,
+    mask: _Memory,
+    edges: _Memory,
+    height: int,
+    width: int,
+    min_length: float,
+) -> bytearray: ...
+def watershed(
+    *,
+    terrain: _Memory,
+    basins: _Memory,
+    height: int,
+    width: int,
+) -> None: ...
 def winograd(
     target: _Target,
     /,

@@ -9,27 +9,37 @@ if TYPE_CHECKING:
     from edgekit.detectors import canny, condition, load, nbed, nms, pblite, pblite_stages, sobel
     from edgekit.network.onnx_export import export
     from edgekit.scoring.benchmark import evaluate
+    from edgekit.shapes.segmentation import hierarchy, regions
+    from edgekit.shapes.tracing import Contour, contours
     from edgekit.training.run import train
 
 __version__ = "0.2.0"
 __all__ = [
+    "Contour",
     "canny",
     "condition",
+    "contours",
     "evaluate",
     "export",
+    "hierarchy",
     "load",
     "nbed",
     "nms",
     "ops",
     "pblite",
     "pblite_stages",
+    "regions",
     "sobel",
     "stream",
     "train",
 ]
 _HOMES = {
+    "Contour": "shapes.tracing",
+    "contours": "shapes.tracing",
     "evaluate": "scoring.benchmark",
     "export": "network.onnx_export",
+    "hierarchy": "shapes.segmentation",
+    "regions": "shapes.segmentation",
     "stream": "batch.streaming",
     "train": "training.run",
 }

@@ -27,6 +27,11 @@ constexpr int kEdgeReach = 3;
 // The two sides of a thin line have gradients of opposite signs, the weaker at least this share of
 // the stronger.
 constexpr float kSidesAlike = 0.6f;
+// The mean change from one point's offset to the next, in pixels, up to which offsets are trusted
+// fully, and from which not at all.
+constexpr float kSteady = 0.15f;
+constexpr float kRough = 0.3f;
+constexpr int kCalmRadius = 8;
 
 // The neighbours of a point, around a closed curve or reflected at an open one's ends.
 struct Indexing {
@@ -179,18 +184,46 @@ float offset_of(const Profile<Reach>& own, const Profile<Reach>& around) {
   return edge;
 }
 
+// The mean of the values within kCalmRadius points of each.
+std::vector<float> local_means(const std::vector<float>& values, Indexing index) {
+  std::vector<float> means(values.size());
+  double sum = 0;
+  for (int i = -kCalmRadius; i < kCalmRadius; ++i) sum += values[index(i)];
+  for (int i = 0; i < index.size; ++i) {
+    sum += values[index(i + kCalmRadius)];
+    means[i] = float(sum / (2 * kCalmRadius + 1));
+    sum -= values[index(i - kCalmRadius)];
+  }
+  return means;
+}
+
+// Along fur or foliage the offsets jump about. There only their mean counts.
+void calm(std::vector<float>& offsets, Indexing index) {
+  std::vector<float> jumps(offsets.size());
+  for (int i = 0; i < index.size; ++i) jumps[i] = std::abs(offsets[index(i + 1)] - offsets[i]);
+  const std::vector<float> roughness = local_means(jumps, index);
+  const std::vector<float> means = local_means(offsets, index);
+  for (int i = 0; i < index.size; ++i) {
+    const float trust = std::clamp((kRough - roughness[i]) / (kRough - kSteady), 0.0f, 1.0f);
+    offsets[i] = means[i] + trust * (offsets[i] - means[i]);
+  }
+}
+
 template <class Across>
 void snap(Curve& curve, Indexing index, const Across& across) {
   const Curve normals = normals_of(curve, index);
   std::vector<decltype(across(Point{}, Point{}))> profiles(curve.size());
   for (int i = 0; i < index.size; ++i) profiles[i] = across(curve[i], normals[i]);
+  std::vector<float> offsets(curve.size());
   for (int i = 0; i < index.size; ++i) {
     auto around = profiles[i];
     for (const int d : {-4, -2, 2, 4})
       for (size_t t = 0; t < around.values.size(); ++t)
         around.values[t] += profiles[index(i + d)].values[t];
-    curve[i] = curve[i] + offset_of(profiles[i], around) * normals[i];
+    offsets[i] = offset_of(profiles[i], around);
   }
+  calm(offsets, index);
+  for (int i = 0; i < index.size; ++i) curve[i] = curve[i] + offsets[i] * normals[i];
   smooth(curve, index);
 }
 

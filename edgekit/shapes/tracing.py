@@ -18,7 +18,7 @@ from edgekit.shapes.arguments import check_threshold, host_maps
 from edgekit.system.errors import InputError
 from edgekit.system.threads import fork_safe
 
-DEFAULT_THRESHOLD = 0.25
+DEFAULT_THRESHOLD = 0.2
 DEFAULT_MIN_LENGTH = 10.0
 
 
