@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from edgekit.detectors import canny, condition, load, nbed, nms, pblite, pblite_stages, sobel
     from edgekit.network.onnx_export import export
     from edgekit.scoring.benchmark import evaluate
+    from edgekit.scoring.regions import evaluate_regions
     from edgekit.shapes.segmentation import hierarchy, regions
     from edgekit.shapes.tracing import Contour, contours
     from edgekit.training.run import train
@@ -20,6 +21,7 @@ __all__ = [
     "condition",
     "contours",
     "evaluate",
+    "evaluate_regions",
     "export",
     "hierarchy",
     "load",
@@ -37,6 +39,7 @@ _HOMES = {
     "Contour": "shapes.tracing",
     "contours": "shapes.tracing",
     "evaluate": "scoring.benchmark",
+    "evaluate_regions": "scoring.regions",
     "export": "network.onnx_export",
     "hierarchy": "shapes.segmentation",
     "regions": "shapes.segmentation",

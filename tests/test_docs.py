@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 
 import edgekit
 from edgekit.cli import app
+from scenes import recipe_pictures
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -44,6 +45,7 @@ def test_examples_run_and_links_lead_somewhere(page, photo, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     label = edgekit.nbed(photo, thin=True) > 0.3
     files = {
+        **recipe_pictures(),
         "photo.jpg": photo,
         "photos/a.jpg": photo,
         "data/images/a.png": photo,

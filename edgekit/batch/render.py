@@ -103,7 +103,7 @@ class Style(Writer):
         return edges if dtype == np.float32 else (edges * np.iinfo(dtype).max + 0.5).astype(dtype)
 
     def _write_svg(self, path: Path, source: Source, results: Iterator[Result]) -> None:
-        from edgekit.shapes.svg import drawing  # type: ignore[import-not-found, unused-ignore]
+        from edgekit.shapes.svg import drawing
 
         if source.count != 1:
             raise InputError(f"{source.name}: an SVG holds one page, and this has several")

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from edgekit.cli import demo, detect, evaluate, export, info, stages, train
+from edgekit.cli import demo, detect, evaluate, export, info, segment, stages, train
 from edgekit.cli.console import complain
 from edgekit.system.errors import MISTAKES
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(detect.detect)
+app.command()(segment.segment)
 app.command()(stages.stages)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)

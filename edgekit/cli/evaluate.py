@@ -25,6 +25,9 @@ def evaluate(
     truth: Annotated[
         Path | None, Argument(help="A folder of labels, a dataset's root or a list file.")
     ] = None,
+    regions: Annotated[
+        bool, Option("--regions", help="Score the maps' closed regions against filled labels.")
+    ] = False,
     nms: Annotated[
         bool | None, Option(help="Run the papers' NMS first. [default: for nbed and sobel only]")
     ] = None,
@@ -64,22 +67,26 @@ def evaluate(
         raise InputError(f"{options.flag(next(iter(strays)))} needs --detector")
     if compare and not output:
         raise InputError("--compare needs --output, the folder for the plot")
-    if nms is None:
-        nms = detector in ("nbed", "sobel") and not settings["thin"]
-    score = edgekit.evaluate(
-        predictions,
-        truth,
-        nms=nms,
-        thresholds=thresholds,
-        detector=options.make_detector(detector, settings) if detector else None,
-        split=split,
-        subset=_subset(subset),
-        output=output,
-        compare=compare or (),
-        progress=True,
-        **options.given({"tolerance": tolerance, "labels": labels}),
+    of_lines = options.given(
+        {"nms": nms, "tolerance": tolerance, "labels": labels, "compare": compare or None}
     )
-    if json:
-        print(report.as_json(score))
+    if regions and of_lines:
+        raise InputError(f"--regions has no option {options.flag(next(iter(of_lines)))}")
+    shared: dict[str, Any] = {
+        "thresholds": thresholds,
+        "detector": options.make_detector(detector, settings) if detector else None,
+        "split": split,
+        "subset": _subset(subset),
+        "output": output,
+        "progress": True,
+    }
+    if regions:
+        figures = edgekit.evaluate_regions(predictions, truth, **shared)
+        text = figures.as_json()
+        table = figures.as_table(per_image)
     else:
-        print("\n".join(printable(line) for line in report.as_table(score, per_image)))
+        of_lines.setdefault("nms", detector in ("nbed", "sobel") and not settings["thin"])
+        score = edgekit.evaluate(predictions, truth, **of_lines, **shared)
+        text = report.as_json(score)
+        table = report.as_table(score, per_image)
+    print(text if json else "\n".join(printable(line) for line in table))

@@ -27,6 +27,12 @@ def contour_map(edges: np.ndarray) -> np.ndarray:
     return strengths
 
 
+def joined(count: int, pairs: np.ndarray) -> np.ndarray:
+    """The new number of each of `count` regions once these pairs have merged, in the same order."""
+    links = csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
 class Tree(NamedTuple):
     #: H×W: the finest regions, numbered from 0.
     basins: np.ndarray
@@ -48,7 +54,4 @@ class Tree(NamedTuple):
         if count is not None:
             strongest_first = np.flatnonzero(stays)[::-1]
             stays[strongest_first[count - 1 :]] = False
-        first, second = self.merges.pairs[~stays].T
-        size = len(strengths) + 1
-        links = csr_array((np.ones(len(first)), (first, second)), shape=(size, size))
-        return connected_components(links, directed=False)[1]
+        return joined(len(strengths) + 1, self.merges.pairs[~stays])
