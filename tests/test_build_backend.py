@@ -19,8 +19,9 @@ def machine(monkeypatch, tmp_path):
         if nvcc:
             compiler.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {nvcc}, V'\n")
             compiler.chmod(0o755)
-        from_pypi = backend.Nvcc("pypi/nvcc", (13, 0)) if pypi else None
+        from_pypi = backend.Nvcc("pypi/bin/nvcc", (13, 0)) if pypi else None
         monkeypatch.setenv("CUDACXX", str(compiler))
+        monkeypatch.setenv("LIBRARY_PATH", "")
         monkeypatch.setenv("EDGEKIT_CUDA", mode)
         monkeypatch.setattr(backend.sys, "platform", "linux")
         monkeypatch.setattr(backend, "driver_version", lambda: driver)
@@ -61,7 +62,8 @@ def test_nvcc_is_downloaded_only_where_it_helps(machine, monkeypatch, descriptio
 
 def test_pypis_nvcc_replaces_one_that_is_too_old(machine, monkeypatch):
     machine(nvcc="11.5", pypi=True)
-    assert built(monkeypatch) == {"EDGEKIT_CUDA": "ON", "CMAKE_CUDA_COMPILER": "pypi/nvcc"}
+    assert built(monkeypatch) == {"EDGEKIT_CUDA": "ON", "CMAKE_CUDA_COMPILER": "pypi/bin/nvcc"}
+    assert backend.os.environ["LIBRARY_PATH"] == "pypi/lib"
 
 
 @pytest.mark.parametrize(

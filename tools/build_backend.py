@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from scikit_build_core import build as cmake
@@ -109,6 +110,12 @@ def _why_no_compiler() -> str:
     return f"there was no nvcc. Reinstall with build isolation, or with {PYPI_TOOLKIT} installed"
 
 
+def _show_libraries_to_linker(nvcc: Nvcc) -> None:
+    """PyPI's toolkit keeps them in `lib`, but its nvcc looks in `lib64`."""
+    folders = [str(Path(nvcc.path).parents[1] / "lib"), os.environ.get("LIBRARY_PATH", "")]
+    os.environ["LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+
+
 def _build(build: Callable[[Settings], str], settings: Settings | None) -> str:
     def build_with(**definitions: str) -> str:
         defined = {f"cmake.define.{name}": value for name, value in definitions.items()}
@@ -126,6 +133,8 @@ def _build(build: Callable[[Settings], str], settings: Settings | None) -> str:
         if mode == "ON":
             raise SystemExit(f"EDGEKIT_CUDA is ON, but {_why_no_compiler()}")
         return build_without_cuda(_why_no_compiler())
+    if nvcc == pypi_nvcc():
+        _show_libraries_to_linker(nvcc)
     try:
         return build_with(EDGEKIT_CUDA="ON", CMAKE_CUDA_COMPILER=nvcc.path)
     except SystemExit:  # How scikit-build-core reports that CMake failed.

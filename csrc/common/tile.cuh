@@ -10,8 +10,15 @@
 
 namespace edgekit {
 
-constexpr int kTileWarps = 8, kTileThreads = kTileWarps * kWarp;
+constexpr int kTileWarps = 8;
+constexpr int kTileThreads = kTileWarps * kWarp;
 constexpr int64_t kOutsideImage = -1;
+// Of a product's depth. Turing's code for two at once would spill registers.
+#if __CUDA_ARCH__ >= 800
+constexpr int kStepsAtOnce = 2;
+#else
+constexpr int kStepsAtOnce = 1;
+#endif
 
 template <class T, int Pixels>
 struct Tile {
@@ -46,7 +53,7 @@ struct Tile {
       float sums[Pixels / 16][2][4] = {};
       // Weights are fetched two steps ahead, to cover L2's latency.
       uint4 next = fragments[0], later = fragments[smaller(1, steps - 1) * kWarp];
-#pragma unroll 2
+#pragma unroll kStepsAtOnce
       for (int step = 0; step < steps; ++step) {
         const uint4 b = next;
         next = later;

@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kPixelThreads) prepare_kernel(const PreparePar
 
 // The sweeps after the first find the pixel in L1.
 template <class T>
-__global__ void __launch_bounds__(kThreads) channel_norm_kernel(const ChannelNormParams p) {
+__global__ void __launch_bounds__(kThreads, 4) channel_norm_kernel(const ChannelNormParams p) {
   const int depth = p.channels / kVector;
   const int64_t pixel = (int64_t(blockIdx.x) * kThreads + threadIdx.x) / kLanesPerPixel;
   // Lanes past the end still take part in the shuffles.
