@@ -68,6 +68,23 @@ def describe(source: MapLike, otherwise: str) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
+def white_of(values: np.ndarray, name: str, peak: float = 0) -> float:
+    """The value that stands for 1: for integers, the least of 1, 8 or 16 bits that holds them."""
+    low = float(values.min())
+    high = max(float(values.max()), peak)
+    whites = [1]
+    if values.dtype.kind in "iu":
+        most = np.iinfo(values.dtype).max
+        whites += [min(255, most), min(65535, most)]
+        if high > most / 2:
+            whites.append(most)
+    if low < 0 or high > whites[-1]:
+        raise InputError(
+            f"{name}: expected values in [0, {whites[-1]}], got {low:.4g} to {high:.4g}"
+        )
+    return next(white for white in whites if high <= white)
+
+
 def _from_array(values: np.ndarray, name: str, bands_last: bool = False, **fields: Any) -> Drawing:
     """From a map that may have colours, transparency or leading axes of 1."""
     if values.dtype.kind not in "buif":

@@ -65,7 +65,7 @@ def is_blurred(drawing: Drawing) -> bool:
     return bool(blends.sum() > _BLENDED_SHARE * rim.sum())
 
 
-def _opened(mask: np.ndarray, width: int) -> np.ndarray:
+def opened(mask: np.ndarray, width: int) -> np.ndarray:
     """The parts of a mask that are at least `width` wide."""
     square = np.ones((width, width), np.uint8)
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, square).view(bool)
@@ -81,7 +81,7 @@ def _filled_in(regions: np.ndarray, unknown: np.ndarray) -> np.ndarray:
     return regions[tuple(nearest)]
 
 
-def _posterised(drawing: Drawing) -> np.ndarray:
+def posterised(drawing: Drawing) -> np.ndarray:
     """The regions of a blurred label: the colours that fill some area, commonest first."""
     bands = drawing.colour if drawing.alpha is None else np.dstack([drawing.colour, drawing.alpha])
     levels = (bands / max(float(np.abs(bands).max()), 1e-30) * 255).clip(0).astype(np.uint8)
@@ -95,14 +95,14 @@ def _posterised(drawing: Drawing) -> np.ndarray:
     unclaimed = np.ones(regions.shape, bool)
     for number in range(1, _MOST_COLOURS + 1):
         # A colour that fills no area is a blend of others.
-        seeds = _opened(unclaimed, 5) & flat
+        seeds = opened(unclaimed, 5) & flat
         if not seeds.any():
             break
         colour = int(commonest(packed[seeds]))
         near = unclaimed.copy()
         for band, plane in enumerate(planes):
             near &= np.abs(plane - np.int16(colour >> 8 * band & 255)) <= _SAME_COLOUR * 255
-        regions[_opened(near, 3)] = number
+        regions[opened(near, 3)] = number
         unclaimed &= ~near
     return _filled_in(regions, regions == 0)
 
@@ -116,9 +116,9 @@ def _without_void(drawing: Drawing) -> np.ndarray:
     highest = codes[~void].max(initial=0)
     if not 0 < highest < _CLASSES:
         return codes
-    return _filled_in(codes, void & ~_opened(void, _VOID_WIDTH))
+    return _filled_in(codes, void & ~opened(void, _VOID_WIDTH))
 
 
 def regions_of(drawing: Drawing) -> np.ndarray:
     """H×W numbers, one for each class or instance."""
-    return _posterised(drawing) if is_blurred(drawing) else _without_void(drawing)
+    return posterised(drawing) if is_blurred(drawing) else _without_void(drawing)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgekit.io.drawings import Drawing
-from edgekit.io.filled import commonest, is_blurred, rims
+from edgekit.io.filled import commonest, is_blurred, posterised, rims
 from edgekit.system.errors import InputError
 
 LabelKind = Literal["lines", "regions"]
@@ -67,6 +67,13 @@ def _shares(codes: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
     return 1 - whole_area[broad].sum() / total, whole_area[filled].sum() / total
 
 
+def _sharpened(drawing: Drawing) -> np.ndarray:
+    """The shapes in a blurred label."""
+    peak = drawing.strength.max()
+    has_dark_ground = np.mean(drawing.strength <= peak / 8) > 0.5
+    return drawing.strength > peak / 2 if has_dark_ground else posterised(drawing)
+
+
 def weigh(drawing: Drawing) -> Evidence | None:
     """What a label's shapes say of its kind. A blank one says nothing."""
     if drawing.declared:
@@ -74,7 +81,7 @@ def weigh(drawing: Drawing) -> Evidence | None:
     codes = drawing.codes
     drawn = codes != commonest(codes)
     if drawn.any() and _solid(drawn) and is_blurred(drawing):
-        codes = drawing.strength > drawing.strength.max() / 2
+        codes = _sharpened(drawing)
         drawn = codes != commonest(codes)
     if not drawn.any():
         return None

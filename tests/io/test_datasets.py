@@ -86,3 +86,31 @@ def test_a_bad_list_names_the_cause(tmp_path, text, message):
     (tmp_path / "train.lst").write_bytes(text)
     with pytest.raises(ValueError, match=message):
         find_pairs(tmp_path / "train.lst")
+
+
+@pytest.mark.parametrize(
+    "layout", ["images/{}/a.jpg labels/{}/a.png", "{}/images/a.jpg {}/labels/a.png"]
+)
+@pytest.mark.parametrize("options", [{"implied": "test"}, {"split": "test"}, {"split": "val+test"}])
+def test_a_missing_split_lists_those_that_exist(tmp_path, layout, options):
+    for split in ("train", "val"):
+        tree(tmp_path, *layout.format(split, split).split())
+    with pytest.raises(ValueError, match="has no 'test' split; it has train, val"):
+        find_pairs(tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"my photos/a, b.jpg"\t"my labels/a.png"',
+        "my photos/a, b.jpg\tmy labels/a.png\t\n",
+        "'my photos/a, b.jpg' 'my labels/a.png'",
+        'image,label\n"my photos/a, b.jpg",my labels/a.png',
+        "Survey 2\n;;\nid;mask;image\n1;my labels/a.png;my photos/a, b.jpg",
+    ],
+)
+def test_lists_with_quotes_separators_and_headings(tmp_path, text):
+    pair = ["my photos/a, b.jpg", "my labels/a.png"]
+    tree(tmp_path, *pair)
+    (tmp_path / "list.csv").write_text(text)
+    assert found(tmp_path, tmp_path / "list.csv") == [pair]
