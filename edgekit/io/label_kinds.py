@@ -20,6 +20,9 @@ _BLOB_LENGTH = 8
 #: or as a share of the image's diagonal, whichever is more.
 _LINE_WIDTH = (8, 0.0075)
 _REGION_WIDTH = (16, 0.025)
+#: Even as a JPEG, this share of a label's pixels have neighbours within so much of its peak.
+_FLAT_SHARE = 0.4
+_FLAT_RANGE = 0.01
 #: The share of the evidence that settles the kind.
 _CLEAR = 0.75
 
@@ -30,6 +33,7 @@ class Evidence(NamedTuple):
     name: str
     lines: float
     regions: float
+    is_photo: bool = False
 
 
 def check_kind(kind: object, option: str) -> None:
@@ -67,11 +71,10 @@ def _shares(codes: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
     return 1 - whole_area[broad].sum() / total, whole_area[filled].sum() / total
 
 
-def _sharpened(drawing: Drawing) -> np.ndarray:
-    """The shapes in a blurred label."""
-    peak = drawing.strength.max()
-    has_dark_ground = np.mean(drawing.strength <= peak / 8) > 0.5
-    return drawing.strength > peak / 2 if has_dark_ground else posterised(drawing)
+def _flat_share(strength: np.ndarray) -> float:
+    shades = (strength / max(abs(float(strength.max())), 1e-30)).clip(-1, 1).astype(np.float32)
+    spread = cv2.morphologyEx(shades, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return float(np.mean(spread <= _FLAT_RANGE))
 
 
 def weigh(drawing: Drawing) -> Evidence | None:
@@ -81,7 +84,14 @@ def weigh(drawing: Drawing) -> Evidence | None:
     codes = drawing.codes
     drawn = codes != commonest(codes)
     if drawn.any() and _solid(drawn) and is_blurred(drawing):
-        codes = _sharpened(drawing)
+        strength = drawing.strength
+        peak = strength.max()
+        if np.mean(strength <= peak / 8) > 0.5:  # It has a dark ground.
+            codes = strength > peak / 2
+        elif _flat_share(strength) < _FLAT_SHARE:
+            return Evidence(drawing.name, 0, 0, is_photo=True)
+        else:
+            codes = posterised(drawing)
         drawn = codes != commonest(codes)
     if not drawn.any():
         return None
@@ -103,7 +113,10 @@ def decide(evidence: Iterable[Evidence | None], option: str) -> LabelKind:
     if np.mean([label.lines for label in labels]) >= _CLEAR and most_filled.regions < 0.95:
         return "lines"
     thinnest = max(labels, key=lambda label: label.lines)
-    if thinnest.lines >= _CLEAR and most_filled.regions >= _CLEAR:
+    photos = [label for label in labels if label.is_photo]
+    if photos:
+        reason = f"{photos[0].name} looks like a photo, as if images and labels had changed places"
+    elif thinnest.lines >= _CLEAR and most_filled.regions >= _CLEAR:
         reason = f"{thinnest.name} looks like lines, but {most_filled.name} looks filled"
     else:
         doubtful = min(labels, key=lambda label: max(label.lines, label.regions))

@@ -145,6 +145,11 @@ def test_an_unclear_kind_is_asked_for(labels):
     assert edgekit.evaluate(maps, labels, labels="lines").labels == "lines"
 
 
+def test_a_photo_is_not_taken_for_regions(photo):
+    with pytest.raises(InputError, match="looks like a photo"):
+        kind_of(photo)
+
+
 WIDE_TYPES = {
     "int32.tif": lambda m: m.astype(np.int32),
     "int16.tif": lambda m: m.astype(np.int16),

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +22,7 @@ CALLS = {
     "evaluate": "edgekit.evaluate([edges], [[lines, lines.T]], nms=True, thresholds=3)",
     "load": "edgekit.load(fused=True)",
     "train": "edgekit.train('.', output='run', steps=1, batch=1)",
-    "export": "edgekit.export('model.onnx', weights=sys.argv[1])",
+    "export": "edgekit.export(sys.argv[1], 'model.onnx')",
 }
 PARENTS = {
     "a detector": "import edgekit; edgekit.nbed(image); edgekit.pblite(image)",
@@ -57,10 +58,10 @@ def test_every_public_function_is_tried():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 @pytest.mark.parametrize("parent", PARENTS)
 def test_no_function_hangs_in_a_forked_child(parent, tmp_path):
-    # Exporting takes long, so it runs under one parent, on a tiny network.
-    calls = [call for name, call in CALLS.items() if name != "export" or parent == "only torch"]
+    slow = ("train", "export") if parent == "a detector" else ()  # Once is enough for these.
+    calls = [call for name, call in CALLS.items() if name not in slow]
     program = PROGRAM.format(parent=PARENTS[parent], calls=calls)
-    tiny = os.path.join(os.path.dirname(__file__), "../data/weights-format-1.safetensors")
-    command = [sys.executable, "-c", program, os.path.abspath(tiny)]
+    tiny = Path(__file__).parents[1] / "data/weights-format-1.safetensors"
+    command = [sys.executable, "-c", program, tiny]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
