@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-
 from scenes import shapes
 
 _RATE = 48000

@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+from clips import frames, write_clip
 from PIL import Image
+from scenes import recipe_pictures
 from typer.testing import CliRunner
 
 import edgekit
 from edgekit.cli import app
-from scenes import recipe_pictures
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -54,6 +56,10 @@ def test_examples_run_and_links_lead_somewhere(page, photo, tmp_path, monkeypatc
     for name, pixels in {**files, "maps/a.png": np.roll(label, 1)}.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(name)
+    write_clip("clip.mp4", frames(3))
+    tifffile.imwrite("cells.tif", np.stack(frames(5))[..., 1] * np.uint16(9))
+    bands = np.dstack([photo, photo])
+    tifffile.imwrite("land.tif", bands, photometric="minisblack", planarconfig="contig")
     names = {}
     for language, block in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
         if language == "python":

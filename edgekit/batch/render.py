@@ -97,7 +97,8 @@ class Style(Writer):
             edges = (edges >= self.threshold).astype(np.float32)
         if self.overlay:
             photo = np.ascontiguousarray(to_uint8(result.picture.pixels))
-            return cv2.blendLinear(photo, np.full_like(photo, _INK), 1 - edges, edges)
+            ink = cv2.merge([np.full(edges.shape, level, np.uint8) for level in _INK])
+            return cv2.blendLinear(photo, ink, 1 - edges, edges)
         if self.invert:
             edges = 1 - edges
         return edges if dtype == np.float32 else (edges * np.iinfo(dtype).max + 0.5).astype(dtype)

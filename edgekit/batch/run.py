@@ -19,7 +19,7 @@ from edgekit.io.pictures import AS_GIVEN, Picture, Reading, pictures_of
 from edgekit.system.errors import MISTAKES, InputError
 from edgekit.system.files import atomic
 from edgekit.system.pipeline import ahead, in_background
-from edgekit.system.progress import progress_bar
+from edgekit.system.progress import ProgressLines, progress_bar
 
 
 class _Still(NamedTuple):
@@ -136,17 +136,20 @@ class Batch:
         """Do every job, and yield a message for each that fails."""
         threads = min(max(torch.get_num_threads() // 4, 1), 4)
         sequences: list[Job] = []
+        lines = ProgressLines()
         with progress_bar() as bar:
             task = bar.add_task("detecting", total=len(jobs))
+
+            def report(done: int, share_of_next: float = 0) -> None:
+                bar.update(task, completed=done + share_of_next)
+                lines.update(f"detecting: {(done + share_of_next) / len(jobs):.0%}")
+
             stills = self._detect_stills(jobs, threads, sequences)
             with closing(ahead(self._write_still, stills, threads)) as writes:
-                for write in writes:
-                    bar.advance(task)
+                for done, write in enumerate(writes, 1):
+                    report(done)
                     if problem := write.result():
                         yield problem
-
-            def report(done: int, share: float) -> None:
-                bar.update(task, completed=done + share)
 
             for done, job in enumerate(sequences, len(jobs) - len(sequences)):
                 try:

@@ -37,8 +37,11 @@ def _inputs(
 def results_of(
     source: Source, detector: Detector, reading: Reading, steady: bool = False
 ) -> Generator[Result, None, None]:
-    """A file's pages and their maps. The next pages are decoded while the detector works."""
-    with closing(in_background(_inputs(pictures_of(source, reading), steady))) as inputs:
+    """A file's pages and their maps. Later pages are decoded and steadied meanwhile."""
+    with (
+        closing(in_background(pictures_of(source, reading))) as pictures,
+        closing(in_background(_inputs(pictures, steady), depth=2)) as inputs,
+    ):
         for picture, seen in inputs:
             yield Result(picture, detector(seen))
 

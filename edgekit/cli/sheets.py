@@ -9,9 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edgekit.classical.classic import Stages
+from edgekit.system.errors import InputError
 from edgekit.system.files import atomic
 
-_PANEL_INCHES, _DPI = 4.2, 125
+_PANEL_INCHES = 4.2
+_DPI = 125
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".pdf", ".svg", ".eps")
 
 
 def demo_photo() -> Path:
@@ -43,6 +46,8 @@ def stage_panels(stages: Stages) -> dict[str, np.ndarray]:
 
 def save_sheet(panels: dict[str, np.ndarray], path: Path, columns: int) -> None:
     """Lay out RGB pictures as they are, and maps in [0, 1] as dark on white."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: expected a name that ends in {' or '.join(_SUFFIXES)}")
     height, width = next(iter(panels.values())).shape[:2]
     rows, aspect = math.ceil(len(panels) / columns), min(max(height / width, 0.3), 2)
     size = columns * _PANEL_INCHES, rows * (_PANEL_INCHES * aspect + 0.3)

@@ -6,6 +6,7 @@ frame, so that moving things leave no trail.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,22 +18,32 @@ from edgekit.io.window import noise_of
 _MEMORY = 12
 #: Change is judged over squares of this side.
 _SIDE = 7
-#: Changes of a level or two out of 255 are rounding, whatever the noise.
-_ROUNDING = 1 / 255
-#: How many times its usual size a change must reach before it starts to count as motion, and to
-#: count in full. The mean square of a patch varies far less than the square of its mean.
-_TEXTURE_LIMITS = (1.9, 2.8)
-_SHADE_LIMITS = (10, 16)
-
+#: What compression may add to the noise, as a deviation.
+_COMPRESSION = 2 / 255
 _MEAN_OF_CHANNELS = np.full((1, 3), 1 / 3, np.float32)
 
 
-def _motion(size: np.ndarray, most_noise: float, limits: tuple[float, float]) -> np.ndarray:
+class _Limits(NamedTuple):
+    """When a change counts as motion."""
+
+    #: How many times its usual size it must reach to start to count, and to count in full.
+    least: float
+    most: float
+    #: A change of this much is rounding or compression, however still the rest may be.
+    floor: float
+
+
+# The mean square of a patch varies far less than the square of its mean.
+_TEXTURE = _Limits(1.9, 2.8, floor=3 / 255)
+_SHADE = _Limits(10, 16, floor=2 / 255)
+
+
+def _motion(size: np.ndarray, most_noise: float, limits: _Limits) -> np.ndarray:
     """From 0 where a change of this squared `size` is noise, to 1 where it is surely not."""
     # The usual change is the noise, unless the whole picture moves, hence the bound.
     usual = min(float(np.median(size[::5, ::5])), most_noise)
-    least, most = (limit * max(usual, _ROUNDING**2 / limits[0]) for limit in limits)
-    return ((size - least) / (most - least)).clip(0, 1)
+    usual = max(usual, limits.floor**2 / limits.least)
+    return ((size / usual - limits.least) / (limits.most - limits.least)).clip(0, 1)
 
 
 def _moved(frame: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -42,10 +53,10 @@ def _moved(frame: np.ndarray, change: np.ndarray) -> np.ndarray:
     shade = cv2.transform(np.square(cv2.blur(change, square)), _MEAN_OF_CHANNELS)
     # Noise in time is no more than the grain of one frame, apart from what compression adds.
     grain = noise_of(np.ascontiguousarray(frame[..., 1]))
-    most_noise = 2 * grain**2 + (2 * _ROUNDING) ** 2
+    most_noise = 2 * grain**2 + _COMPRESSION**2
     moved = np.maximum(
-        _motion(texture, most_noise, _TEXTURE_LIMITS),
-        _motion(shade, most_noise / _SIDE, _SHADE_LIMITS),
+        _motion(texture, most_noise, _TEXTURE),
+        _motion(shade, most_noise / _SIDE, _SHADE),
     )
     return cv2.dilate(moved, np.ones((3, 3), np.uint8))
 
@@ -54,7 +65,7 @@ class Steadier:
     """Called with each frame in turn, and gives the frame for the detector to see."""
 
     def __init__(self) -> None:
-        self._average = np.empty((0, 0, 3), np.float32)
+        self._average: np.ndarray = np.empty((0, 0, 3), np.float32)
         #: How many frames each pixel's average stands for.
         self._remembered = np.empty((0, 0), np.float32)
 
@@ -65,9 +76,8 @@ class Steadier:
             self._average = frame
             self._remembered = np.ones(frame.shape[:2], np.float32)
             return picture
-        change = frame - self._average
-        still = 1 - _moved(frame, change)
+        still = 1 - _moved(frame, frame - self._average)
         self._remembered = np.minimum(self._remembered * still * still + 1, _MEMORY)
-        change /= self._remembered[..., None]
-        self._average = (self._average + change).clip(0, 1)
+        share = 1 / self._remembered
+        self._average = cv2.blendLinear(frame, self._average, share, 1 - share)
         return replace(picture, pixels=self._average)

@@ -12,7 +12,6 @@ from typing import IO, Any, BinaryIO, TypeGuard
 import numpy as np
 from PIL import Image
 
-from edgekit.io.arrays import check_range as check_range
 from edgekit.io.kinds import VIDEO_SUFFIXES
 from edgekit.io.pages import Page, Source, decoding
 from edgekit.io.pictures import AS_GIVEN, Reading, picture_of
@@ -101,14 +100,3 @@ def read_image(file: File, reading: Reading = AS_GIVEN) -> np.ndarray:
 def to_uint8(values: np.ndarray) -> np.ndarray:
     """Round pixels or a map to 8 bits."""
     return values if values.dtype == np.uint8 else (values * 255 + 0.5).astype(np.uint8)
-
-
-def open_image(path: PathLike) -> Page:
-    return read_page(path)
-
-
-def samples(image: Page | Image.Image) -> np.ndarray:
-    page = image if isinstance(image, Page) else read_page(image)
-    if page.alpha is None:
-        return page.values[..., 0] if len(page.colour) == 1 else page.values[..., page.colour]
-    return page.values[..., [*(page.colour * 3)[:3], page.alpha]]

@@ -60,6 +60,13 @@ def test_a_file_that_edgekit_did_not_write_is_replaced_only_on_request(run):
     assert cv2.imread(str(mine)).shape == (80, 96, 3)
 
 
+def test_export_leaves_another_model_of_its_default_name(run):
+    Path("model.onnx").write_bytes(b"the user's own")
+    code, _, err = run("export")
+    assert (code, Path("model.onnx").read_bytes()) == (1, b"the user's own")
+    assert "model.onnx exists" in err
+
+
 def test_a_copied_output_folder_is_still_edgekits_and_a_link_is_not(run):
     run("detect in/sub -o out --detector sobel")
     shutil.copytree("out", "copy")
@@ -202,12 +209,17 @@ def test_ranks_share_the_inputs(run, tmp_path, monkeypatch):
         ("detect in --detector canny --thin", "no option --thin"),
         ("detect in --scales big", "--scales"),
         ("detect in --weights in/a.png", "not an NBED checkpoint"),
+        ("demo in/a.png -o sheet.xyz", "sheet.xyz"),
         ("eval in absent", "absent"),
         ("eval in", "expected the truth"),
-        ("train in", "no 'train' split"),
+        ("train in", "not a dataset"),
         ("train in --preset quick", "preset"),
         ("train in --teacher-scales 1,9", "scales above 0"),
         ("export --weights absent.pth", "absent.pth"),
+        ("export --size big", "640x480"),
+        ("export --size 0x9", "a width and a height"),
+        ("export --size 90000x90000", "exceeds limit"),
+        ("export --detail 2", "detail from 0 to 1"),
     ],
 )
 def test_a_mistake_gets_one_line(run, line, message):
@@ -226,7 +238,7 @@ def test_eval_scores_maps_as_it_scores_their_detector(run, tmp_path):
     out = run("eval maps truth --per-image -o second --compare first")[1]
     assert "without NMS" in out
     assert "maps/b.npy" in out
-    assert len(files(tmp_path / "second")) == 5
+    assert {"eval_bdry.txt", "pr_curve.png", "report.json"} <= set(files(tmp_path / "second"))
 
 
 def test_demo_stages_and_info(run):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scenes import shapes
 
 import edgekit
 from edgekit.io.images import to_uint8
-from scenes import shapes
 
 GREY = shapes()[..., 1].astype(np.uint16) * 12
 STACK = np.stack([np.roll(GREY, 3 * n, axis=1) // (n + 1) for n in range(6)])

@@ -8,10 +8,10 @@ import av
 import numpy as np
 import pytest
 import tifffile
+from clips import frames, play, write_clip
 from PIL import Image
 
 import edgekit
-from clips import frames, play, write_clip
 from edgekit.io.images import to_uint8
 
 UNEVEN = [0, 40, 80, 120, 160, 400, 410, 900, 1500]

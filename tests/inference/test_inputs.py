@@ -71,6 +71,15 @@ def test_every_form_of_an_image_gives_one_map(detector, photo, tmp_path):
     assert np.abs(detector(photo / 255) - expected).mean() < 2e-3
 
 
+def test_batches_may_have_their_channels_last(photo):
+    batch = np.stack([photo[:50, :60], photo[50:100, :60]])
+    expected = np.stack(edgekit.nbed(list(batch)))
+    np.testing.assert_allclose(edgekit.nbed(batch), expected, atol=1e-4)
+    edges = edgekit.nbed(torch.from_numpy(batch) / 255)
+    assert edges.shape == (2, 50, 60)
+    np.testing.assert_allclose(edges, expected, atol=1e-4)
+
+
 @each_detector
 def test_calls_repeat_and_leave_all_as_it_was(detector, photo):
     image = torch.from_numpy(photo).permute(2, 0, 1).div(255).requires_grad_()

@@ -3,8 +3,8 @@
 import av
 import numpy as np
 import pytest
-
 from clips import frames, write_clip
+
 from edgekit.io.images import open_file
 from edgekit.io.pictures import pictures_of
 
@@ -84,9 +84,9 @@ def test_deep_grey_video_gets_one_window(tmp_path, layout):
     assert np.median(second - first) == pytest.approx(100 / (np.ptp(scene) + 100), 0.05)
 
 
-def test_a_playlist_is_not_followed(tmp_path):
+def test_a_playlist_is_not_followed(tmp_path, monkeypatch):
     write_clip(tmp_path / "other.mkv", frames(2))
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")
-    with pytest.raises(ValueError, match=r"list\.mp4"), pytest.MonkeyPatch.context() as patch:
-        patch.chdir(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=r"list\.mp4"):
         read("list.mp4")
