@@ -81,6 +81,7 @@ def average_linkage(
     strengths: _Memory,
     areas: _Memory,
     contour_map: _Memory,
+    stop: _Memory,
 ) -> None: ...
 def channel_norm(
     target: _Target,
@@ -215,7 +216,7 @@ def edge_nms(
     batch: int,
     height: int,
     width: int,
-    protocol: Literal["thin", "bsds"],
+    protocol: Literal["thin", "crests", "bsds"],
 ) -> None: ...
 def expanded_size(
     *,
@@ -379,6 +380,7 @@ def refine_contours(
     floats: _Memory,
     height: int,
     width: int,
+    stop: _Memory,
 ) -> None: ...
 def sharpen(
     target: _Target,
@@ -412,6 +414,7 @@ def trace_contours(
     height: int,
     width: int,
     min_length: float,
+    stop: _Memory,
 ) -> bytearray: ...
 def watershed(
     *,
@@ -419,6 +422,7 @@ def watershed(
     basins: _Memory,
     height: int,
     width: int,
+    stop: _Memory,
 ) -> None: ...
 def winograd(
     target: _Target,

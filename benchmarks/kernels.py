@@ -163,7 +163,7 @@ def halfdisc_cases(setting: Setting) -> Iterator[Case]:
 def suppression_cases(setting: Setting) -> Iterator[Case]:
     edges = torch.tensor(edgekit.nbed(setting.photo()), device=setting.device)
     maps = edges.repeat(64 if setting.device == "cuda" else 1, 1, 1)
-    for protocol in ("thin", "bsds"):
+    for protocol in ("thin", "crests", "bsds"):
         calls: dict[str, Call] = {
             "edgekit": partial(edge_nms, maps, protocol),
             "eager": partial(suppression.plain, maps, protocol),

@@ -1,6 +1,6 @@
 """Times the hierarchy against higra's, and a drawing against its map. Needs `pip install higra`.
 
-    python benchmarks/shapes.py
+python benchmarks/shapes.py
 """
 
 import resource

@@ -134,7 +134,8 @@ def pblite(
         )
 
     def run(pixels: Tensor) -> Tensor:
-        return thinned(tiled(models.combiner(weights, pixels.device), pixels))
+        # Closing the junctions of so busy a map would cost it .003 ODS.
+        return thinned(tiled(models.combiner(weights, pixels.device), pixels), "crests")
 
     return detect(run, image, device, Reading(channels, value_range, bands))
 
@@ -212,7 +213,8 @@ def nms(edges: Sequence[HostImage], *, protocol: Protocol = ...) -> list[np.ndar
 def nms(edges: Images, *, protocol: Protocol = "thin") -> Maps:
     """Thin an edge map: an H×W or B×H×W array or tensor, a file, or a list of these.
 
-    `thin` leaves lines one pixel wide, with their values. `bsds` is what papers run before scoring.
+    `thin` leaves lines one pixel wide, with their values, and closed outlines closed. `crests` is
+    quicker, and leaves small gaps at junctions. `bsds` is what papers run before scoring.
 
     >>> nms(np.array([[0, 0.5, 1, 0.5, 0]] * 2)).tolist()
     [[0.0, 0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0, 0.0]]

@@ -28,8 +28,4 @@ def test_a_detector_gives_its_stored_map(name):
     expected = np.load(DATA / "golden.npz")[name]
     edges = DETECTORS[name](shapes(), device="cpu")
     moved = np.abs(edges - expected) > 2e-3
-    if name == "pblite":  # The stored map lacks the short links that close its junctions.
-        links = moved & (expected == 0)
-        assert links.mean() < 0.02
-        moved &= ~links
     assert moved.mean() <= (0.005 if name in THINNED else 0)

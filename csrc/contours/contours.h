@@ -14,6 +14,7 @@ struct TraceParams {
   const float* edges;   // the same: the map, which says which lines matter more
   int height, width;
   float min_length;
+  const uint8_t* stop;
 };
 
 // The pixels of each contour as flat indices, and −1 after each contour.
@@ -28,6 +29,7 @@ struct RefineParams {
   const uint8_t* bytes;
   const float* floats;
   int height, width;
+  const uint8_t* stop;
 };
 
 // Smooths each polyline, and moves it onto the map's crest and then onto the picture's edge.

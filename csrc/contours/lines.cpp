@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "common/stop.h"
+
 namespace edgekit {
 namespace {
 
@@ -74,6 +76,7 @@ Point Lines::heading(int end) const {
 }
 
 void Lines::bridge_from(int end) {
+  check_stop(p_.stop);
   const Point ahead = heading(end);
   Point best;
   float least_cost = INFINITY;
@@ -102,6 +105,7 @@ void Lines::bridge_from(int end) {
 
 // Walks from a pixel along its first link, and removes the links as it goes.
 void Lines::take_branch(int pixel, Branches& branches) {
+  check_stop(p_.stop);
   const int begin = int(branches.pixels.size());
   float length = 0;
   float sum = p_.edges[unframed(pixel)];

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "common/stop.h"
 #include "contours/contours.h"
 #include "contours/point.h"
 
@@ -228,6 +229,7 @@ void snap(Curve& curve, Indexing index, const Across& across) {
 }
 
 void refine(const RefineParams& p, std::span<Point> points) {
+  check_stop(p.stop);
   const bool closed = points.front() == points.back();
   Curve curve(points.begin(), points.end() - closed);
   const Indexing index{int(curve.size()), closed};

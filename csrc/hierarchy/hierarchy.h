@@ -4,12 +4,15 @@
 // Images have fewer than 2³⁰ pixels.
 #pragma once
 
+#include <cstdint>
+
 namespace edgekit {
 
 struct WatershedParams {
   const float* terrain;  // height × width
   int* basins;           // the same: numbered from 0, in the order of their first pixels
   int height, width;
+  const uint8_t* stop;
 };
 
 // Gives each pixel the basin that it drains into through sides of pixels.
@@ -26,6 +29,7 @@ struct LinkageParams {
   int* areas;        // of the smaller region
   // Null, or height × width zeros. Each boundary pixel gets the strength at which it vanishes.
   float* contour_map;
+  const uint8_t* stop;
 };
 
 void average_linkage(const LinkageParams&);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/stop.h"
 #include "hierarchy/hierarchy.h"
 #include "hierarchy/queue.h"
 
@@ -58,6 +59,7 @@ void each_side(const LinkageParams& p, const Visit& visit) {
     }
   };
   for (int y = 0; y < p.height; ++y) {
+    check_stop(p.stop);
     scan(y * p.width, (y + 1) * p.width - 1, 1);
     if (y + 1 < p.height) scan(y * p.width, (y + 1) * p.width, p.width);
   }
@@ -86,6 +88,7 @@ class RegionGraph {
   void merge_all() {
     for (int id = 0; id < int(boundaries_.size()); ++id) queue_.push(boundaries_[id].mean(), id);
     for (int merges = 0; merges < p_.count - 1;) {
+      check_stop(p_.stop);
       const auto [strength, id] = queue_.pop();
       Boundary& weakest = boundaries_[id];
       if (weakest.length == 0) continue;

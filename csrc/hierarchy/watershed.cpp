@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "common/stop.h"
 #include "hierarchy/hierarchy.h"
 
 namespace edgekit {
@@ -56,6 +57,7 @@ void drain_plateaus(const WatershedParams& p) {
   std::deque<int> front;
   const auto spread = [&](int bottom) {
     for (; !front.empty(); front.pop_front()) {
+      check_stop(p.stop);
       const int pixel = front.front();
       each_level_neighbour(p, pixel, [&](int next) {
         if (drains[next] != next || next == bottom) return;
@@ -85,6 +87,7 @@ void number_basins(const WatershedParams& p) {
   const int size = p.height * p.width;
   int count = 0;
   for (int i = 0; i < size; ++i) {
+    check_stop(p.stop);
     int end = i;
     while (drains[end] >= 0 && drains[end] != end) end = drains[end];
     if (drains[end] == end) drains[end] = ~count++;

@@ -5,7 +5,7 @@
 
 namespace edgekit {
 
-EDGEKIT_ENUM(NmsProtocol, kThin, kBsds)
+EDGEKIT_ENUM(NmsProtocol, kThin, kCrests, kBsds)
 EDGEKIT_KERNEL(edge_nms, EdgeNmsParams, input, output, terrain, batch, height, width, protocol);
 EDGEKIT_CONSTANT(NMS_CLIMB_STEPS, kClimbSteps);
 EDGEKIT_CONSTANT(NMS_CLIMB_RATIO, kClimbRatio);

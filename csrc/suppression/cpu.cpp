@@ -106,8 +106,9 @@ void suppress_tile(const EdgeNmsParams& p, Tile tile) {
                            float(p.height - 1 - row) - Floats{});
       } else {
         value = thin_pixel(Plane{ridge + i}, Plane{blur + i}, load(input + i));
-        store_some(terrain_at(p, tile.image, column, row), terrain_value(load(ridge + i), value),
-                   tile.width - x);
+        if (p.terrain)
+          store_some(terrain_at(p, tile.image, column, row), terrain_value(load(ridge + i), value),
+                     tile.width - x);
       }
       store_some(output + x, value, tile.width - x);
     }
@@ -166,6 +167,7 @@ void each_tile(const EdgeNmsParams& p, int threads, void (*pass)(const EdgeNmsPa
 
 void edge_nms(const EdgeNmsParams& p, int threads) {
   if (p.protocol == NmsProtocol::kBsds) return each_tile(p, threads, suppress_tile<true>);
+  if (p.protocol == NmsProtocol::kCrests) return each_tile(p, threads, suppress_tile<false>);
   for (int image = 0; image < p.batch; ++image) clear_frame(p, image);
   each_tile(p, threads, suppress_tile<false>);
   each_tile(p, threads, close_outlines);

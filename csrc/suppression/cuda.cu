@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(kThreads) edge_nms_kernel(const EdgeNmsParams 
   if (!Bsds)
     fill<1, 1, 2>(ridge, [&](int x, int y, int i) {
       if (inside(x, y)) return thin_ridge(input[i], Plane{blur + i});
-      if (tile.left + x <= p.width && tile.top + y <= p.height)
+      if (p.terrain && tile.left + x <= p.width && tile.top + y <= p.height)
         *terrain_at(p, tile.image, tile.left + x, tile.top + y) = 0;  // Its frame.
       return 0.0f;
     });
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(kThreads) edge_nms_kernel(const EdgeNmsParams 
                                 row, p.height - 1 - row);
     } else {
       value = thin_pixel(Plane{ridge + i}, Plane{blur + i}, input[i]);
-      *terrain_at(p, tile.image, column, row) = terrain_value(ridge[i], value);
+      if (p.terrain) *terrain_at(p, tile.image, column, row) = terrain_value(ridge[i], value);
     }
     p.output[(first_row + row) * p.width + column] = value;
   });
@@ -145,7 +145,7 @@ void edge_nms_cuda(const EdgeNmsParams& p, int device, void* stream) {
   const bool bsds = p.protocol == NmsProtocol::kBsds;
   launch(bsds ? edge_nms_kernel<true> : edge_nms_kernel<false>, tiles(kTileWidth, kTileHeight),
          kThreads, kSharedBytes, device, stream, p);
-  if (!bsds)
+  if (p.protocol == NmsProtocol::kThin)
     launch(close_outlines_kernel, tiles(kWarp, kClimbRows), kThreads, 0, device, stream, p);
 }
 

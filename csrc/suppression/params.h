@@ -2,13 +2,13 @@
 
 namespace edgekit {
 
-// The default, or what papers run before scoring.
-enum class NmsProtocol { kThin, kBsds };
+// The default, its first pass alone, or what papers run before scoring.
+enum class NmsProtocol { kThin, kCrests, kBsds };
 
 struct EdgeNmsParams {
   const float* input;  // batch × height × width
   float* output;       // the same
-  float* terrain;      // kThin's workspace: batch × (height + 2) × (width + 2)
+  float* terrain;      // null, but for kThin: batch × (height + 2) × (width + 2)
   int batch, height, width;
   NmsProtocol protocol;
 };

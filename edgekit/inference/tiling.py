@@ -13,6 +13,7 @@ from torch import Tensor
 from edgekit.inference.probes import peak_bytes
 from edgekit.ops import edge_nms, runtime
 from edgekit.ops.pixels import BatchDetector
+from edgekit.ops.suppression import Protocol
 
 #: Images of up to this many pixels run whole, if a GPU has the memory.
 WHOLE = 2**20 + 2**16
@@ -143,20 +144,21 @@ def _own_part(span: slice, size: int) -> slice:
     return slice(start, span.stop - OVERLAP // 2 if span.stop < size else size)
 
 
-def _thinned_by_tiles(edges: Tensor) -> Tensor:
+def _thinned_by_tiles(edges: Tensor, protocol: Protocol) -> Tensor:
     height, width = edges.shape[1:]
     lines = torch.empty_like(edges)
     for rows, columns in product(_spans(height), _spans(width)):
         own_rows = _own_part(rows, height)
         own_columns = _own_part(columns, width)
-        tile = edge_nms(edges[:, rows, columns])
+        tile = edge_nms(edges[:, rows, columns], protocol)
         tile = tile[:, own_rows.start - rows.start : own_rows.stop - rows.start]
         tile = tile[:, :, own_columns.start - columns.start : own_columns.stop - columns.start]
         lines[:, own_rows, own_columns] = tile
     return lines
 
 
-def thinned(edges: Tensor) -> Tensor:
+def thinned(edges: Tensor, protocol: Protocol = "thin") -> Tensor:
     """`edge_nms(edges)`, in bounded memory. Its plain form holds dozens of planes."""
     most = _OUTER_PART if runtime.has_kernel(edges) else WHOLE
-    return in_parts(edge_nms if _cost(edges) <= most else _thinned_by_tiles, edges, most)
+    thin = edge_nms if _cost(edges) <= most else _thinned_by_tiles
+    return in_parts(lambda part: thin(part, protocol), edges, most)

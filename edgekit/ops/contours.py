@@ -1,12 +1,16 @@
 """Tracing lines, placing them between pixels, and fitting a pen's curves. All run on the host."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import _edgekit
 from edgekit.system.errors import InputError
+from edgekit.system.interrupts import interruptible
 
+#: Up to this many pixels take too little time to be worth interrupting.
+_BRIEF_PIXELS = 2**20
 #: The tracer numbers the pixels, and those of a narrow frame around them, in 31 bits.
 _FRAME = 16
 
@@ -38,13 +42,15 @@ def trace(mask: np.ndarray, edges: np.ndarray, min_length: float) -> tuple[Polyl
     height, width = mask.shape
     if (height + _FRAME) * (width + _FRAME) >= 2**31:
         raise InputError(f"expected a map of under 2³¹ pixels, got {mask.shape}")
-    traced = _edgekit.trace_contours(
+    run = partial(
+        _edgekit.trace_contours,
         mask=np.ascontiguousarray(mask, bool),
         edges=np.ascontiguousarray(edges, np.float32),
         height=height,
         width=width,
         min_length=min_length,
     )
+    traced = interruptible(lambda stop: run(stop=stop), brief=mask.size < _BRIEF_PIXELS)
     listed = np.frombuffer(traced, np.int32)
     breaks = np.flatnonzero(listed < 0)
     starts = np.append(0, breaks - np.arange(len(breaks))).astype(np.int32)
@@ -61,7 +67,8 @@ def refine(lines: Polylines, edges: np.ndarray, picture: np.ndarray | None) -> N
     height, width = edges.shape
     samples = None if picture is None else np.ascontiguousarray(picture)
     is_bytes = samples is not None and samples.dtype == np.uint8
-    _edgekit.refine_contours(
+    run = partial(
+        _edgekit.refine_contours,
         points=lines.points,
         starts=lines.starts,
         count=lines.size,
@@ -71,6 +78,7 @@ def refine(lines: Polylines, edges: np.ndarray, picture: np.ndarray | None) -> N
         height=height,
         width=width,
     )
+    interruptible(lambda stop: run(stop=stop), brief=edges.size < _BRIEF_PIXELS)
 
 
 def fit_curves(lines: Polylines, tolerance: float) -> list[np.ndarray]:

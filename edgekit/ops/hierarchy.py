@@ -1,11 +1,16 @@
 """The watershed of an edge map, and the merging of its basins. Both run on the host."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 import _edgekit
 from edgekit.system.errors import InputError
+from edgekit.system.interrupts import interruptible
+
+#: Up to this many pixels take too little time to be worth interrupting.
+_BRIEF_PIXELS = 2**20
 
 
 class Merges(NamedTuple):
@@ -26,7 +31,8 @@ def watershed(terrain: np.ndarray) -> np.ndarray:
     height, width = terrain.shape
     basins = np.empty((height, width), np.int32)
     terrain = np.ascontiguousarray(terrain, np.float32)
-    _edgekit.watershed(terrain=terrain, basins=basins, height=height, width=width)
+    run = partial(_edgekit.watershed, terrain=terrain, basins=basins, height=height, width=width)
+    interruptible(lambda stop: run(stop=stop), brief=basins.size < _BRIEF_PIXELS)
     return basins
 
 
@@ -47,7 +53,8 @@ def average_linkage(
         strengths=np.empty(count - 1, np.float32),
         areas=np.empty(count - 1, np.int32),
     )
-    _edgekit.average_linkage(
+    run = partial(
+        _edgekit.average_linkage,
         edges=np.ascontiguousarray(edges, np.float32),
         basins=basins,
         height=height,
@@ -58,4 +65,5 @@ def average_linkage(
         areas=merges.areas,
         contour_map=contour_map,
     )
+    interruptible(lambda stop: run(stop=stop), brief=basins.size < _BRIEF_PIXELS)
     return merges

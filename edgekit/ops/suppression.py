@@ -1,7 +1,7 @@
 """Edge NMS. `csrc/suppression/pixel.h` and `climb.h` give the reasons for each step."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, get_args
 
 import torch
 import torch.nn.functional as F
@@ -12,7 +12,7 @@ from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.system.errors import InputError
 
-Protocol = Literal["thin", "bsds"]
+Protocol = Literal["thin", "crests", "bsds"]
 #: A map as a function of the offset (dx, dy) from each pixel.
 Plane = Callable[[int, int], Tensor]
 
@@ -165,17 +165,17 @@ def _close_outlines(edges: Tensor, ridge: Plane, crests: Tensor) -> Tensor:
     return kept
 
 
-def _thin(edges: Tensor) -> Tensor:
+def _thin(edges: Tensor, close: bool) -> Tensor:
     values = edges.detach()
     blur = _plane(_triangle(values, 4, 2, peak=0.02), 2)
     heights = values + 0.4 * blur(0, 0) + 0.05 * (blur(1, 0) + blur(0, 1))
     ridge = _among_zeros(heights.clamp(min=0))
     crests = _crests(ridge, blur) & (values > 0)
-    return edges * _close_outlines(values, ridge, crests)
+    return edges * (_close_outlines(values, ridge, crests) if close else crests)
 
 
 def plain(edges: Tensor, protocol: Protocol) -> Tensor:
-    return _bsds(edges) if protocol == "bsds" else _thin(edges)
+    return _bsds(edges) if protocol == "bsds" else _thin(edges, close=protocol == "thin")
 
 
 def _native(target: runtime.Target, edges: Tensor, protocol: Protocol) -> Tensor:
@@ -207,14 +207,14 @@ def edge_nms(edges: Tensor, protocol: Protocol = "thin") -> Tensor:
     """Keep the pixels of a float32 B×H×W map that are maxima across their edge.
 
     `thin` leaves lines one pixel wide, with the input's values, up to the border, and keeps closed
-    outlines closed. `bsds` is what papers run before scoring: it smooths the map, keeps plateaus
-    and fades the outer 5 pixels.
+    outlines closed. `crests` is quicker, and leaves small gaps at junctions. `bsds` is what papers
+    run before scoring: it smooths the map, keeps plateaus and fades the outer 5 pixels.
 
     >>> band = torch.tensor([0.0, 0, 0.5, 1, 1, 0.5, 0, 0]).expand(1, 8, 8)
     >>> edge_nms(band)[0, 4].tolist()
     [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0]
     """
     runtime.expect(edges, "edges", "B×H×W", (torch.float32,))
-    if protocol not in ("thin", "bsds"):
-        raise InputError(f"expected protocol 'thin' or 'bsds', got {protocol!r}")
+    if protocol not in get_args(Protocol):
+        raise InputError(f"expected protocol 'thin', 'crests' or 'bsds', got {protocol!r}")
     return _op(edges, protocol)

@@ -46,7 +46,7 @@ class Result(NamedTuple):
     agreement: np.ndarray
 
 
-def _suppress(edges: np.ndarray, protocol: Literal["thin", "bsds"]) -> np.ndarray:
+def _suppress(edges: np.ndarray, protocol: Literal["crests", "bsds"]) -> np.ndarray:
     batch = torch.from_numpy(np.require(edges, np.float32, ["C", "W"]))[None]
     return edge_nms(batch, protocol)[0].numpy()
 
@@ -69,7 +69,7 @@ class Protocol:
         stored = stored_prediction(source, case.name)
         edges = scaled_prediction(stored, case.name, self.survey.peaks.get(stored.dtype, 0))
         mass = edges.sum(dtype=float)
-        crispness = min(_suppress(edges, "thin").sum(dtype=float) / mass, 1.0) if mass else 1.0
+        crispness = min(_suppress(edges, "crests").sum(dtype=float) / mass, 1.0) if mass else 1.0
         return Prediction(case, _suppress(edges, "bsds") if self.nms else edges, crispness)
 
     def truth(self, case: Case) -> Truth:

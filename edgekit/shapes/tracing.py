@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from edgekit.inference.inputs import OneImage, Reading, inference, pixels_of
+from edgekit.inference.tiling import thinned
 from edgekit.io.labels import check_sizes
 from edgekit.ops.contours import Polylines, refine, trace
 from edgekit.ops.matching import thin
-from edgekit.ops.suppression import edge_nms
 from edgekit.shapes.arguments import check_threshold, host_maps
 from edgekit.system.errors import InputError
 from edgekit.system.threads import fork_safe
@@ -67,7 +67,7 @@ def polylines(
 ) -> tuple[Polylines, np.ndarray]:
     """The contours of a float32 H×W map, and the flat index of each point's pixel."""
     with inference(torch.device("cpu")):
-        crests = edge_nms(torch.from_numpy(edges)[None])[0].numpy()
+        crests = thinned(torch.from_numpy(edges)[None])[0].numpy()
     mask = crests >= threshold if threshold > 0 else crests > 0
     lines, pixels = trace(thin(mask), edges, min_length)
     refine(lines, edges, picture)

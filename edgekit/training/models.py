@@ -93,7 +93,7 @@ def starting_model(windows: Windows) -> Trainable:
 def _detector(model: Trainable) -> BatchDetector:
     """The model as it is now, at the default detail."""
     if not isinstance(model, NBED):
-        return lambda pixels: edge_nms(tiled(model.boundaries, pixels))
+        return lambda pixels: edge_nms(tiled(model.boundaries, pixels), "crests")
     fused = FusedNBED(model)
     if model.config.planes > 1:
         fused = fused.at_detail(DEFAULT_DETAIL)

@@ -20,7 +20,7 @@ def photo_map(photo):
     return edges / edges.max()
 
 
-@pytest.mark.parametrize("protocol", ["thin", "bsds"])
+@pytest.mark.parametrize("protocol", ["thin", "crests", "bsds"])
 @pytest.mark.parametrize(
     "shape",
     [(1, 1, 1), (1, 2, 9), (2, 31, 65), (1, 33, 63), (1, 49, 257), (1, 47, 3), (1, 71, 135)],
@@ -121,6 +121,13 @@ def test_a_photo_keeps_its_skeletons_regions(device, photo_map, threshold):
     lines = thinned(photo_map, device) > threshold
     assert enclosed(lines, 10) >= 0.85 * enclosed(skeleton, 10) > 0
     assert ndimage.binary_erosion(lines, np.ones((2, 2))).sum() < 0.03 * lines.sum()
+
+
+def test_closing_only_adds_to_the_crests(device, photo_map):
+    crests = thinned(photo_map, device, "crests")
+    lines = thinned(photo_map, device)
+    np.testing.assert_array_equal(lines[crests > 0], crests[crests > 0])
+    np.testing.assert_array_equal(lines[lines > 0], photo_map[lines > 0])
 
 
 def test_a_photo_matches_the_plain_form(device, photo_map):

@@ -16,7 +16,9 @@ def edges(photo):
 
 
 def refines(fine, coarse):
-    return len(np.unique(fine.astype(np.int64) * (coarse.max() + 1) + coarse)) == len(np.unique(fine))
+    return len(np.unique(fine.astype(np.int64) * (coarse.max() + 1) + coarse)) == len(
+        np.unique(fine)
+    )
 
 
 @pytest.mark.parametrize("threshold", [0.02, 0.1, 0.3, 0.5])

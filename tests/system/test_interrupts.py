@@ -23,6 +23,7 @@ def score():
 
 
 JOBS = {
+    "average_linkage": lambda: edgekit.hierarchy(np.tile(noise(0.5, 0), (3, 3))),
     "count_matches": score,
     "match": lambda: match(noise(0.2, 0), noise(0.2, 1), 30),
     "thin": lambda: thin(np.ones((9000, 9000), bool)),
