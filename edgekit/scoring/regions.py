@@ -82,7 +82,7 @@ def evaluate_regions(
         tolerance=0,
         nms=False,
         detector=detector,
-        conventions=inspect(cases, detector is not None, "regions", progress),
+        survey=inspect(cases, detector is not None, "regions", progress),
     )
     results = on_threads(
         partial(_score, thresholds=protocol.thresholds),
