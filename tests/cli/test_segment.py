@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from clips import frames, write_clip
 from PIL import Image
+from scenes import COINS, depth_in_discs, shaded
 from skimage.io import imread
 
 import edgekit
-from clips import frames, write_clip
 from edgekit.batch.segments import Segments
 from edgekit.batch.writer import Result
 from edgekit.io.pages import Source
 from edgekit.io.pictures import Picture
-from scenes import COINS, depth_in_discs, shaded
 
 PICTURE = shaded(depth_in_discs(COINS))
 

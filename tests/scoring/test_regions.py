@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from scenes import COINS, depth_in_discs
 from skimage.metrics import variation_of_information
 
 import edgekit
-from scenes import COINS, depth_in_discs
 
 
 def by_definition(labels, truth):

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-
 from scenes import COINS, PART, recipe_pictures
 
 PAGE = Path(__file__).parents[2] / "docs/shapes.md"

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scenes import COINS, depth_in_discs, shaded
 from scipy import ndimage
 from skimage.measure import label, regionprops
 
 import edgekit
 from edgekit.shapes.measures import measure
-from scenes import COINS, depth_in_discs, shaded
 
 
 @pytest.fixture(scope="module")

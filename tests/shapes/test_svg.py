@@ -2,10 +2,10 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+from scenes import PART, depth_in_discs, shaded
 
 import edgekit
 from edgekit.shapes.svg import drawing
-from scenes import PART, depth_in_discs, shaded
 
 
 def paths_of(text):

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from scenes import PART, depth_in_discs, shaded
 
 import edgekit
-from scenes import PART, depth_in_discs, shaded
 
 
 def drawn(*segments):
