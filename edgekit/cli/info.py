@@ -63,7 +63,7 @@ def _kernels_pass() -> bool:
     for name in ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]:
         print(f"\nkernels on {name}", flush=True)
         findings = selfcheck.check(torch.device(name))
-        for line in findings or ["none run there"]:
+        for line in [str(finding) for finding in findings] or ["none run there"]:
             print(f"  {line}")
         passed &= all(finding.passed for finding in findings)
     return passed

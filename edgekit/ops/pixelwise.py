@@ -1,6 +1,6 @@
 """The network's first and last steps and its lone norms, one pass each."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -23,7 +23,8 @@ class _Padding(NamedTuple):
 
 
 def _padding(side: int, multiple: int, margin: int) -> _Padding:
-    repeated: int = torch.sym_max(SMALLEST_SIDE + margin - side, 0)
+    # Under export the side is symbolic, and behaves as an int.
+    repeated = cast(int, torch.sym_max(SMALLEST_SIDE + margin - side, 0))
     return _Padding(repeated, margin + -(side + repeated + 2 * margin) % multiple)
 
 
