@@ -70,6 +70,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   # The generic tuning splits unaligned vectors in two, for processors that have no AVX2.
   add_instruction_set(avx2 8 -mavx2 -mfma -mtune=haswell)
   add_instruction_set(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_instruction_set(dotprod 4 -march=armv8.2-a+dotprod)
 endif()
 
 if(EDGEKIT_HOST_TEST)

@@ -9,12 +9,25 @@ _Memory: TypeAlias = Tensor | ndarray | None
 _Target: TypeAlias = tuple[str, int, int, int]
 
 BUILD: str
+CELL: int
 COMBINE_HIDDEN: int
 COMBINE_INPUTS: int
 COMBINE_ORIENTATIONS: int
 DECODER_CHANNELS: int
 EMULATED: bool
 INSTANCE_NORM_EPSILON: float
+JOIN_ALONG: float
+JOIN_FAR: float
+JOIN_FLOOR: float
+JOIN_GAIN: float
+JOIN_HOLLOW: float
+JOIN_LEAST_CURVATURE: float
+JOIN_NEAR: float
+JOIN_PULL: float
+JOIN_REST: float
+JOIN_SOFT_TRUST: float
+JOIN_SUPPORT: float
+JOIN_UNSUPPORTED: float
 LARGE_TILE: int
 LAYER_NORM_EPSILON: float
 LEAST_PEAK: float
@@ -48,6 +61,8 @@ def attention(
     head: int,
     pool: int,
     gelu: bool,
+    outsiders: int,
+    arithmetic: Literal["float32", "bfloat16", "int8"],
 ) -> None: ...
 def attention_step(
     target: _Target,
@@ -83,6 +98,10 @@ def average_linkage(
     contour_map: _Memory,
     stop: _Memory,
 ) -> None: ...
+def avx512_has(
+    *,
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+) -> bool: ...
 def channel_norm(
     target: _Target,
     /,
@@ -141,6 +160,25 @@ def conv(
     padding: int,
     relu: bool,
     precision: Literal["float32", "bfloat16", "float16"],
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+) -> None: ...
+def conv_gradient(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    gradient: _Memory,
+    sums: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    inputs: int,
+    out_height: int,
+    out_width: int,
+    outputs: int,
+    kernel: int,
+    stride: int,
+    parts: int,
 ) -> None: ...
 def correlate(
     target: _Target,
@@ -206,6 +244,20 @@ def cue_labels(
     colour_knee: float,
     feature_knee: float,
 ) -> None: ...
+def depthwise(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    taps: _Memory,
+    output: _Memory,
+    partner: _Memory,
+    sums: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+) -> None: ...
 def edge_nms(
     target: _Target,
     /,
@@ -250,7 +302,17 @@ def halfdisc(
     reach: int,
     reduction: Literal["none", "mean", "max"],
 ) -> None: ...
-def has_bfloat16() -> bool: ...
+def halve(
+    target: _Target,
+    /,
+    *,
+    pixels: Tensor,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    bytes: bool,
+) -> None: ...
 def hysteresis(
     *,
     edges: _Memory,
@@ -271,6 +333,24 @@ def instance_norm(
     precision: Literal["float32", "bfloat16", "float16"],
 ) -> None: ...
 def instruction_sets() -> str: ...
+def join(
+    target: _Target,
+    /,
+    *,
+    coarse: _Memory,
+    fine: _Memory,
+    sharpness: _Memory,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    coarse_height: int,
+    coarse_width: int,
+    step_y: float,
+    step_x: float,
+    weight: float,
+    reach: float,
+) -> None: ...
 def match(
     target: _Target,
     /,
@@ -283,6 +363,12 @@ def match(
     radius: float,
     stop: _Memory,
 ) -> None: ...
+def matrix_size(
+    *,
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+    depth: int,
+    columns: int,
+) -> int: ...
 def merge(
     target: _Target,
     /,
@@ -319,6 +405,18 @@ def meta_block(
     blocks: int,
     tile_pixels: int,
     precision: Literal["float32", "bfloat16", "float16"],
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+) -> None: ...
+def narrow_matrix(
+    target: _Target,
+    /,
+    *,
+    panels: _Memory,
+    output: _Memory,
+    depth: int,
+    columns: int,
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+    linear: bool,
 ) -> None: ...
 def nearest(
     target: _Target,
@@ -382,6 +480,17 @@ def refine_contours(
     width: int,
     stop: _Memory,
 ) -> None: ...
+def roughness(
+    target: _Target,
+    /,
+    *,
+    pixels: Tensor,
+    output: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    bytes: bool,
+) -> None: ...
 def sharpen(
     target: _Target,
     /,
@@ -393,6 +502,19 @@ def sharpen(
     width: int,
     power: int,
     precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
+def star(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    gradient: _Memory,
+    output: _Memory,
+    sums: _Memory,
+    count: int,
+    parts: int,
+    scale: float,
+    bias: float,
 ) -> None: ...
 def thin(
     *,

@@ -1,8 +1,8 @@
 """The public detectors.
 
-Each takes a path, a PIL image, an array (H×W, or H×W×C with 1, 3 or 4 channels), a tensor (C×H×W or
-B×C×H×W), or a list of these. It gives a float32 map in [0, 1] of the image's size: a tensor on the
-same device for a tensor, and an array for the rest.
+Each takes a path, bytes, an open file, a PIL image, an array (H×W, H×W×C or B×H×W×C), a tensor
+(C×H×W or B×C×H×W), or a list of these. It gives a float32 map in [0, 1] of the image's size, with
+one for each page of a stack: a tensor on the same device for a tensor, and an array for the rest.
 """
 
 from collections.abc import Sequence
@@ -27,10 +27,11 @@ from edgekit.inference.inputs import (
     inference,
     pixels_of,
 )
+from edgekit.inference.lines import check_line_width, with_width
 from edgekit.inference.maps import map_of
 from edgekit.inference.precision import Precision, choose_dtype
-from edgekit.inference.scales import averaged, check_scales
-from edgekit.inference.tiling import thinned, tiled, untiled
+from edgekit.inference.sizes import Scales, at_sizes, check_sizes, copy_at, resized
+from edgekit.inference.tiling import thinned, untiled
 from edgekit.io.images import to_uint8
 from edgekit.network import store
 from edgekit.network.detail import DEFAULT_DETAIL, check_detail
@@ -42,6 +43,10 @@ from edgekit.system.errors import InputError
 from edgekit.system.files import PathLike
 from edgekit.system.threads import fork_safe
 
+#: The short side that ControlNet's guides are made at.
+_GUIDE_SIDE = 512
+_READING = ("channels", "value_range", "bands")
+
 
 @public_detector
 def nbed(
@@ -50,7 +55,9 @@ def nbed(
     weights: PathLike = "fast",
     detail: float = DEFAULT_DETAIL,
     thin: bool = False,
-    scales: Sequence[float] = (1,),
+    line_width: float | None = None,
+    resolution: int | None = None,
+    scales: Scales = None,
     device: DeviceLike = None,
     precision: Precision = "auto",
     channels: Channels = "rgb",
@@ -61,13 +68,18 @@ def nbed(
     """The probability of a boundary at each pixel, by the neural detector.
 
     Args:
-        image: A path, a PIL image, an array, a tensor, or a list of these.
+        image: A file, a PIL image, an array, a tensor, or a list of these.
         weights: `fast`, `accurate`, `best`, or the path of a weight file or an official checkpoint.
         detail: From 0, the main outlines, through 0.5, boundaries, to 1, every edge.
         thin: Make the lines one pixel wide.
-        scales: Average the maps of copies resized by these factors.
+        line_width: Make them this many pixels wide.
+        resolution: Look at a copy with this short side. The map keeps the image's size.
+        scales: `pyramid` looks at every octave of a large image, and is the default for the
+            shipped weights. Others default to `(1,)`, the full size alone. Given several factors,
+            it averages the maps of those resized copies.
         device: Defaults to a tensor's own device, or else the best one present.
-        precision: `float32`, `bfloat16`, `float16`, or `auto`, the fastest that costs no accuracy.
+        precision: `auto`, the fastest that costs under .001 ODS; `float32`; `bfloat16`; `int8` on
+            a CPU; or `float16` on a GPU.
         channels: `bgr` for arrays in OpenCV's order.
         value_range: The values that are black and white. Deep images get a robust one by default.
         bands: Which one or three of an image's bands to look at, counted from 0.
@@ -77,12 +89,19 @@ def nbed(
     >>> nbed(np.zeros((40, 60, 3), np.uint8)).shape
     (40, 60)
     """
-    check_scales(scales)
+    check_sizes(scales, resolution)
     check_detail(detail)
+    check_line_width(line_width)
+    if scales is None:
+        scales = "pyramid" if weights in store.SHIPPED_NAMES else (1,)
+    # Below the default detail, what only the finer levels see fades away.
+    reach = min(detail / DEFAULT_DETAIL, 1)
 
     def run(pixels: Tensor) -> Tensor:
         network = models.network(weights, detail, pixels.device, precision, normalization)
-        edges = averaged(network, pixels, scales)
+        edges = at_sizes(network, pixels, scales, resolution, reach)
+        if line_width is not None:
+            return with_width(edges, line_width)
         return thinned(edges) if thin else edges
 
     return detect(run, image, device, Reading(channels, value_range, bands))
@@ -94,6 +113,8 @@ def pblite(
     *,
     recipe: Literal["learned", "classic"] = "learned",
     weights: PathLike | None = None,
+    resolution: int | None = None,
+    scales: Scales = None,
     device: DeviceLike = None,
     channels: Channels = "rgb",
     value_range: tuple[float, float] | None = None,
@@ -103,9 +124,11 @@ def pblite(
     """Thin boundaries from half-disc gradients of texture, brightness and colour.
 
     Args:
-        image: A path, a PIL image, an array, a tensor, or a list of these.
+        image: A file, a PIL image, an array, a tensor, or a list of these.
         recipe: `learned` combines the cues by a small fitted function; `classic` multiplies them.
         weights: For `learned`, a file from `edgekit train --preset pblite`.
+        resolution: For `learned`, as for `nbed`.
+        scales: Likewise.
         device: Defaults to a tensor's own device, or else the best one present.
         channels: `bgr` for arrays in OpenCV's order.
         value_range: The values that are black and white. Deep images get a robust one by default.
@@ -120,6 +143,8 @@ def pblite(
     if recipe == "classic":
         if weights is not None:
             raise InputError("the classic recipe has no weights")
+        if resolution is not None or scales is not None:
+            raise InputError("the classic recipe has no resolution or scales; try recipe='learned'")
         return detect(
             partial(untiled, partial(classic.predict, classic.Options(**options))),
             image,
@@ -132,10 +157,14 @@ def pblite(
         raise InputError(
             f"the learned recipe has no option {', '.join(options)}; try recipe='classic'"
         )
+    check_sizes(scales, resolution)
+    if scales is None:
+        scales = "pyramid" if weights is None else (1,)
 
     def run(pixels: Tensor) -> Tensor:
+        combiner = models.combiner(weights, pixels.device)
         # Closing the junctions of so busy a map would cost it .003 ODS.
-        return thinned(tiled(models.combiner(weights, pixels.device), pixels), "crests")
+        return thinned(at_sizes(combiner, pixels, scales, resolution), "crests")
 
     return detect(run, image, device, Reading(channels, value_range, bands))
 
@@ -231,15 +260,29 @@ def nms(edges: Images, *, protocol: Protocol = "thin") -> Maps:
 def condition(image: OneImage, **options: Any) -> Image.Image:
     """A ControlNet conditioning image: white lines on black, RGB, at the image's size.
 
-    The options are `nbed`'s.
+    The options are `nbed`'s. Thin lines would fade when a diffusion model shrinks the guide, so a
+    larger image gets the guide of its copy at a short side of 512, or at `resolution`, enlarged.
+    With `line_width`, that copy's lines are drawn crisply instead. `scales` alone turns this off.
 
     >>> condition(Image.new("RGB", (50, 30))).size
     (50, 30)
     """
-    edges = torch.as_tensor(nbed(image, **options)).cpu().numpy()
-    if edges.ndim != 2:
+    reading = Reading(**{name: options.pop(name) for name in _READING if name in options})
+    resolution = options.pop("resolution", None)
+    check_sizes(None, resolution)
+
+    def run(pixels: Tensor) -> Tensor:
+        short_side = min(pixels.shape[2:])
+        default = short_side if options.get("scales") else min(short_side, _GUIDE_SIDE)
+        side = resolution or default
+        if side >= short_side or options.get("line_width"):
+            return nbed(pixels, resolution=side, **options)
+        return resized(nbed(copy_at(pixels, side).pixels, **options), pixels.shape[2:])
+
+    edges = detect(run, image, options.get("device"), reading)
+    if isinstance(edges, list) or edges.ndim != 2:
         raise InputError(f"expected one image, got a batch of {len(edges)}")
-    return Image.fromarray(to_uint8(np.asarray(edges))).convert("RGB")
+    return Image.fromarray(to_uint8(torch.as_tensor(edges).cpu().numpy())).convert("RGB")
 
 
 @overload
@@ -288,4 +331,7 @@ def load(
     if precision != "float32" and not fused:
         raise InputError("precision is for the fused form; cast an ordinary module with .to()")
     model = store.load(weights, normalization, detail).to(where)
-    return FusedNBED(model, choose_dtype(precision, model, where)) if fused else model
+    if not fused:
+        return model
+    proven = store.is_shipped(store.locate(weights))
+    return FusedNBED(model, choose_dtype(precision, model, where, proven))

@@ -5,7 +5,7 @@
 namespace edgekit {
 
 EDGEKIT_CPU_KERNEL(attention, AttentionParams, input, output, workspace, weights, batch, height,
-                   width, channels, hidden, blocks, head, pool, gelu);
+                   width, channels, hidden, blocks, head, pool, gelu, outsiders, arithmetic);
 EDGEKIT_CUDA_KERNEL(attention_step, AttentionStepParams, input, attended, output, queries, memory,
                     ending, next, tokens, channels, hidden, precision);
 EDGEKIT_FUNCTION(attention_workspace, tokens, channels);

@@ -2,8 +2,9 @@
 // z = scale2·y + fc2(activation(fc1(LayerNorm(y))))
 //
 // As in the SepConv block, the chain is cut only where tokens meet. Between cuts each head's keys
-// and values are laid out as panels of the matrix kernel; then a run of tokens goes from its scores
-// to the next block's qkv without leaving the cache.
+// and values are laid out as matrices; then a run of tokens goes from its scores to the next
+// block's qkv without leaving the cache.
+#include "attention/heads.h"
 #include "attention/params.h"
 #include "common/layers.h"
 #include "common/threads.h"
@@ -11,153 +12,96 @@
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
+using Layer = Linear<float>;
+using Block = AttentionBlock<float>;
+
 // By Abramowitz and Stegun's formula 7.1.26 for the error function, good to 1.5e-7.
-template <class V>
-EDGEKIT_INLINE V gelu(V x) {
-  const V t = 1 / (1 + 0.2316419f * magnitude(x));
-  const V series =
+EDGEKIT_INLINE Floats gelu(Floats x) {
+  const Floats t = 1 / (1 + 0.2316419f * magnitude(x));
+  const Floats series =
       t * (0.127414796f +
            t * (-0.142248368f + t * (0.71070687f + t * (-0.726576013f + t * 0.530702714f))));
   return relu(x) - magnitude(x) * series * exponential(-0.5f * x * x);
 }
 
-using Layer = Linear<float>;
-using Block = AttentionBlock<float>;
-
-Product product_of(const Layer& layer, const float* input, int tokens) {
-  return product(input, tokens, layer.depth, layer.weights, layer.columns);
+// Good to 2e-4, which is below a narrow product's rounding. The polynomial is a minimax fit.
+EDGEKIT_INLINE Floats rough_gelu(Floats x) {
+  const Floats t = smaller(magnitude(x), 4 + Floats{});
+  const Floats series =
+      0.7085372f + t * (-0.2829484f + t * (-0.06857003f + t * (0.04696789f + t * -0.00584015f)));
+  return relu(x) - t * series * series;
 }
 
-void apply(const Layer& layer, const float* input, int tokens, float* out) {
+void activate(const AttentionParams& p, const Block& block, float* values, int count) {
+  const auto each = [&](const auto& function) EDGEKIT_LAMBDA {
+    _Pragma("GCC unroll 4") for (int i = 0; i < count; i += kLanes) {
+      store(values + i, function(load(values + i)));
+    }
+  };
+  const float scale = block.star[0];
+  const float bias = block.star[1];
+  if (!p.gelu) return each([=](Floats v) EDGEKIT_LAMBDA { return star_relu(v, scale, bias); });
+  if (p.arithmetic == Arithmetic::kFloat32)
+    return each([](Floats v) EDGEKIT_LAMBDA { return gelu(v); });
+  each([](Floats v) EDGEKIT_LAMBDA { return rough_gelu(v); });
+}
+
+// out = layer(input)
+void apply(Arithmetic arithmetic, const Layer& layer, const float* input, int tokens, float* out) {
   const ptrdiff_t stride = layer.columns;
-  multiply(product_of(layer, input, tokens),
+  multiply(input, tokens, Matrix{arithmetic, layer.weights, layer.depth, layer.columns},
            [=, bias = layer.bias]<class V>(int i, int c, V v)
                EDGEKIT_LAMBDA { store(out + i * stride + c, v + load<V>(bias + c)); });
 }
 
 // out = scale·residual + layer(input)
-void project(const Layer& layer, const float* input, int tokens, const float* scale,
-             const float* residual, float* out) {
+void project(Arithmetic arithmetic, const Layer& layer, const float* input, int tokens,
+             const float* scale, const float* residual, float* out) {
   const ptrdiff_t stride = layer.columns;
-  multiply(product_of(layer, input, tokens),
+  multiply(input, tokens, Matrix{arithmetic, layer.weights, layer.depth, layer.columns},
            [=, bias = layer.bias]<class V>(int i, int c, V v) EDGEKIT_LAMBDA {
-             store(out + i * stride + c,
-                   v + load<V>(bias + c) + load<V>(scale + c) * load<V>(residual + i * stride + c));
+             const V kept = load<V>(scale + c) * load<V>(residual + i * stride + c);
+             store(out + i * stride + c, v + load<V>(bias + c) + kept);
            });
 }
 
-// One image's pass through the stage.
-struct Pass {
-  const AttentionParams& p;
-  const int across = ceil_div(p.width, p.pool);
-  const int count = ceil_div(p.height, p.pool) * across;  // of keys
-  const int padded = ceil_div(count, kPanel) * kPanel;
-  float* const qkv = p.workspace;
-  // [head][key / 16][channel][16]
-  float* const keys = qkv + int64_t(3) * p.height * p.width * p.channels;
-  // [channel / 16][key][16]
-  float* const values = keys + int64_t(padded) * p.channels;
-
-  // The keys of one panel, and their values.
-  void arrange(int first) const {
-    const int c = p.channels;
-    float* mean = static_cast<float*>(scratch(sizeof(float) * 2 * c));
-    for (int key = first; key < first + kPanel; ++key) {
-      const int source = smaller(key, count - 1);
-      const int top = source / across * p.pool, left = source % across * p.pool;
-      const int rows = smaller(p.pool, p.height - top), columns = smaller(p.pool, p.width - left);
-      for (int j = 0; j < 2 * c; j += kLanes) {
-        Floats total{};
-        for (int y = top; y < top + rows; ++y)
-          for (int x = left; x < left + columns; ++x)
-            total += load(qkv + (int64_t(y) * p.width + x) * 3 * c + c + j);
-        store(mean + j, total * (1.0f / (rows * columns)));
-      }
-      for (int head = 0; head < c; head += p.head) {
-        float* to = keys + int64_t(head) * padded + first * p.head + key - first;
-        for (int j = 0; j < p.head; ++j) to[j * kPanel] = mean[head + j];
-      }
-      for (int j = 0; j < c; j += kPanel)
-        __builtin_memcpy(values + int64_t(j) * padded + key * kPanel, mean + c + j,
-                         sizeof(float) * kPanel);
-    }
+// Finishes one block and starts the next, for the tokens from `start` on. Either may be null.
+void run(const Heads& heads, const Block* ending, const Block* next, const float* x, int64_t start,
+         int tokens) {
+  const AttentionParams& p = heads.p;
+  const int c = p.channels;
+  const size_t wide_size = larger<size_t>(kPixels * p.hidden, heads.scores_size());
+  float* narrow = static_cast<float*>(scratch(sizeof(float) * (kPixels * c + wide_size)));
+  float* wide = narrow + kPixels * c;
+  float* y = p.output + start * c;
+  x += start * c;
+  if (ending) {
+    heads.attend(start, tokens, wide, narrow);
+    project(p.arithmetic, ending->proj, narrow, tokens, ending->scale1, x, y);
+    layer_norm(y, narrow, tokens, c);
+    apply(p.arithmetic, ending->fc1, narrow, tokens, wide);
+    activate(p, *ending, wide, tokens * p.hidden);
+    project(p.arithmetic, ending->fc2, wide, tokens, ending->scale2, y, y);
   }
-
-  // One head, for a few queries. Padding repeats the last key, so it never changes a row's maximum.
-  void attend(const float* queries, int tokens, int head, float* scores, float* out) const {
-    const ptrdiff_t stride = padded, channels = p.channels;
-    multiply(Product{queries + head, tokens, 3 * p.channels, p.head, keys + head * stride, padded,
-                     p.head},
-             [=](int i, int c, auto v) EDGEKIT_LAMBDA { store(scores + i * stride + c, v); });
-    const float scale = 1 / root(float(p.head));
-    float shares[kPixels];
-    for (int i = 0; i < tokens; ++i) {
-      float* row = scores + i * stride;
-      Floats peaks = load(row), total{};
-      for (int j = 0; j < padded; j += kLanes) peaks = larger(peaks, load(row + j));
-      float peak = peaks[0];
-      for (int j = 1; j < kLanes; ++j) peak = larger(peak, peaks[j]);
-      for (int j = 0; j < padded; j += kLanes)
-        store(row + j, exponential((load(row + j) - peak) * scale));
-      for (int j = count; j < padded; ++j) row[j] = 0;
-      for (int j = 0; j < padded; j += kLanes) total += load(row + j);
-      shares[i] = 1 / sum(total);
-    }
-    multiply(Product{scores, tokens, padded, count, values + head * stride, p.head, padded},
-             [=, shares = +shares](int i, int c, auto v)
-                 EDGEKIT_LAMBDA { store(out + i * channels + head + c, v * shares[i]); });
+  if (next) {
+    layer_norm(ending ? y : x, narrow, tokens, c);
+    apply(p.arithmetic, next->qkv, narrow, tokens, heads.qkv + start * 3 * c);
   }
-
-  // Finishes one block and starts the next, for the tokens from `start` on. Either may be null.
-  void run(const Block* ending, const Block* next, const float* x, float* y, int64_t start,
-           int tokens) const {
-    const int c = p.channels;
-    float* narrow =
-        static_cast<float*>(scratch(sizeof(float) * kPixels * (c + larger(p.hidden, padded))));
-    float* wide = narrow + kPixels * c;
-    float* own = qkv + start * 3 * c;
-    x += start * c;
-    y += start * c;
-    if (ending) {
-      for (int head = 0; head < c; head += p.head) attend(own, tokens, head, wide, narrow);
-      project(ending->proj, narrow, tokens, ending->scale1, x, y);
-      layer_norm(y, narrow, tokens, c);
-      apply(ending->fc1, narrow, tokens, wide);
-      const float scale = ending->star[0], bias = ending->star[1];
-      float* const end = wide + tokens * p.hidden;
-      if (p.gelu)
-        for (float* v = wide; v < end; v += kLanes) store(v, gelu(load(v)));
-      else
-        for (float* v = wide; v < end; v += kLanes) store(v, star_relu(load(v), scale, bias));
-      project(ending->fc2, wide, tokens, ending->scale2, y, y);
-    }
-    if (next) {
-      layer_norm(ending ? y : x, narrow, tokens, c);
-      apply(next->qkv, narrow, tokens, own);
-    }
-  }
-};
+}
 
 }  // namespace
 
 void attention(const AttentionParams& p, int threads) {
-  const Pass pass{p};
-  const int tokens = p.height * p.width;
-  for (int64_t image = 0; image < p.batch; ++image) {
-    float* y = p.output + image * tokens * p.channels;
-    Block ending{};
-    Block next{.end = p.weights};
-    for (int i = 0; i <= p.blocks; ++i) {
-      ending = next;
-      if (i < p.blocks) next = attention_block(ending.end, p.channels, p.hidden);
-      const float* x = i <= 1 ? p.input + image * tokens * p.channels : y;
-      if (i > 0)
-        parallel_for(pass.padded / kPanel, threads,
-                     [&](int64_t panel) { pass.arrange(panel * kPanel); });
-      parallel_runs(tokens, threads, [&](int64_t start, int count) {
-        pass.run(i > 0 ? &ending : nullptr, i < p.blocks ? &next : nullptr, x, y, start, count);
-      });
-    }
+  const Heads heads{p};
+  Block next{.end = p.weights};
+  for (int i = 0; i <= p.blocks; ++i) {
+    const Block ending = next;
+    if (i < p.blocks) next = attention_block(ending.end, p.channels, p.hidden, p.arithmetic);
+    if (i > 0) heads.arrange(ending.outsider, threads);
+    const float* x = i <= 1 ? p.input : p.output;
+    parallel_runs(p.batch * heads.tokens, threads, [&](int64_t start, int count) {
+      run(heads, i > 0 ? &ending : nullptr, i < p.blocks ? &next : nullptr, x, start, count);
+    });
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/portable.h"
+#include "common/matrix.h"
 
 namespace edgekit {
 
@@ -10,12 +10,14 @@ struct AttentionParams {
   float* output;       // the same
   float* workspace;    // of `attention_workspace` floats
   // For each block: qkv, proj, fc1 and fc2, each in panels and followed by its bias; the two
-  // residual scales; and StarReLU's scale and bias, padded to 16.
+  // residual scales; StarReLU's scale and bias, padded to 16; and an outsider's key and value.
   const float* weights;
   int batch, height, width, channels, hidden, blocks;
-  int head;   // channels in a head
-  int pool;   // keys and values are means over squares of this side
-  bool gelu;  // in place of StarReLU
+  int head;       // channels in a head
+  int pool;       // keys and values are means over squares of this side
+  bool gelu;      // in place of StarReLU
+  int outsiders;  // tokens that pad each image, and are attended to
+  Arithmetic arithmetic;
 };
 
 // What lies between two attentions on a GPU, in 16 bits: the end of one block, and the start of the
@@ -42,20 +44,20 @@ struct Linear {
 template <class T>
 struct AttentionBlock {
   Linear<T> qkv, proj, fc1, fc2;
-  const T *scale1, *scale2, *star;
+  const T *scale1, *scale2, *star, *outsider;
   const T* end;  // where the next block's weights start
 };
 
 template <class T>
-inline __attribute__((always_inline)) AttentionBlock<T> attention_block(const T* weights,
-                                                                        int channels, int hidden) {
+inline __attribute__((always_inline)) AttentionBlock<T> attention_block(
+    const T* weights, int channels, int hidden, Arithmetic arithmetic = Arithmetic::kFloat32) {
   const auto take = [&](int64_t count) __attribute__((always_inline)) {
     const T* start = weights;
     weights += count;
     return start;
   };
   const auto linear = [&](int depth, int columns) __attribute__((always_inline)) {
-    return Linear<T>{take(int64_t(depth) * columns), take(columns), depth, columns};
+    return Linear<T>{take(matrix_size(arithmetic, depth, columns)), take(columns), depth, columns};
   };
   AttentionBlock<T> block;
   block.qkv = linear(channels, 3 * channels);
@@ -65,13 +67,14 @@ inline __attribute__((always_inline)) AttentionBlock<T> attention_block(const T*
   block.scale1 = take(channels);
   block.scale2 = take(channels);
   block.star = take(16);
+  block.outsider = take(2 * channels);
   block.end = weights;
   return block;
 }
 
-// Room for one image's queries, keys and values, and for the last two again as panels.
+// Room for one image's queries, keys and values, and for the last two again as matrices.
 EDGEKIT_INLINE int64_t attention_workspace(int64_t tokens, int channels) {
-  return (3 * tokens + 2 * (tokens + 15)) * channels;
+  return (3 * tokens + 2 * (tokens + kPanel) + 1) * channels;
 }
 
 void attention_step_cuda(const AttentionStepParams&, int device, void* stream);

@@ -4,7 +4,29 @@
 #include "build.h"  // CMake writes it.
 #include "common/device.h"
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace edgekit {
+
+[[maybe_unused]] static bool has_dot_product() {
+#if defined(__aarch64__) && defined(__linux__)
+  return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  return true;
+#else
+  return false;
+#endif
+}
+
+bool binding::avx512_has([[maybe_unused]] Arithmetic arithmetic) {
+#if defined(__x86_64__) && !defined(EDGEKIT_HOST_TEST)
+  if (arithmetic == Arithmetic::kInt8) return __builtin_cpu_supports("avx512vnni");
+  if (arithmetic == Arithmetic::kBfloat16) return __builtin_cpu_supports("avx512bf16");
+#endif
+  return true;
+}
 
 const std::vector<std::string>& binding::instruction_sets() {
   static const std::vector<std::string> names = [] {
@@ -19,6 +41,7 @@ const std::vector<std::string>& binding::instruction_sets() {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back("avx2");
 #endif
 #ifdef __aarch64__
+    if (has_dot_product()) found.push_back("dotprod");
     found.push_back("neon");
 #else
     found.push_back("baseline");
@@ -37,14 +60,7 @@ std::string instruction_sets() {
   return names;
 }
 
-// Whether the processor multiplies bfloat16 matrices faster than float32 ones.
-bool has_bfloat16() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("avx512bf16");
-#else
-  return false;
-#endif
-}
+bool avx512_has(Arithmetic arithmetic) { return binding::avx512_has(arithmetic); }
 
 DeviceStatus status_of([[maybe_unused]] int device) {
 #ifdef EDGEKIT_WITH_CUDA
@@ -69,7 +85,7 @@ constexpr bool kEmulated = false;
 }  // namespace
 
 EDGEKIT_FUNCTION(instruction_sets);
-EDGEKIT_FUNCTION(has_bfloat16);
+EDGEKIT_FUNCTION(avx512_has, arithmetic);
 EDGEKIT_FUNCTION(cuda_problem, device);
 EDGEKIT_FUNCTION(cuda_architecture, device);
 EDGEKIT_FUNCTION(cuda_multiprocessors, device);

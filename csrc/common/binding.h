@@ -21,7 +21,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/portable.h"
+#include "common/matrix.h"
 
 namespace edgekit::binding {
 
@@ -173,14 +173,23 @@ bool add_struct(const char* name, const char* names) {
 // The instruction sets that both this build and this processor have, the best first.
 const std::vector<std::string>& instruction_sets();
 
+// Whether this processor has the instructions that the AVX-512 form uses for an arithmetic.
+bool avx512_has(Arithmetic);
+
 // Runs the form of a kernel that the target names. A form that it lacks is null.
 template <class Params, void (*Cuda)(const Params&, int device, void* stream),
           void (*Baseline)(const Params&, int threads) = nullptr,
-          void (*Avx2)(const Params&, int threads) = nullptr,
+          void (*Better)(const Params&, int threads) = nullptr,
           void (*Avx512)(const Params&, int threads) = nullptr>
 void dispatch(const Target& target, const Params& params) {
   const auto cuda = Cuda;
-  const auto cpu = target.form == "avx512" ? Avx512 : target.form == "avx2" ? Avx2 : Baseline;
+  auto cpu = Baseline;
+  if (target.form == "avx2" || target.form == "dotprod") cpu = Better;
+  if (target.form == "avx512") {
+    cpu = Avx512;
+    if constexpr (requires { params.arithmetic; })
+      if (!avx512_has(params.arithmetic)) cpu = Better;
+  }
   if (target.form == "cuda" && cuda) return cuda(params, target.device, target.stream);
   for (const std::string& available : instruction_sets())
     if (target.form == available && cpu) return cpu(params, target.threads);
@@ -199,6 +208,8 @@ void dispatch(const Target& target, const Params& params) {
 #define EDGEKIT_CPU_FORMS(name) baseline::name, nullptr, avx512::name
 #elif defined(__x86_64__)
 #define EDGEKIT_CPU_FORMS(name) baseline::name, avx2::name, avx512::name
+#elif defined(__aarch64__)
+#define EDGEKIT_CPU_FORMS(name) baseline::name, dotprod::name
 #else
 #define EDGEKIT_CPU_FORMS(name) baseline::name
 #endif
@@ -208,6 +219,9 @@ void dispatch(const Target& target, const Params& params) {
   void name(const Params&, int threads);        \
   }                                             \
   namespace avx2 {                              \
+  void name(const Params&, int threads);        \
+  }                                             \
+  namespace dotprod {                           \
   void name(const Params&, int threads);        \
   }                                             \
   namespace avx512 {                            \
@@ -263,4 +277,5 @@ void dispatch(const Target& target, const Params& params) {
 
 namespace edgekit {
 EDGEKIT_ENUM(Precision, kFloat32, kBfloat16, kFloat16)
-}
+EDGEKIT_ENUM(Arithmetic, kFloat32, kBfloat16, kInt8)
+}  // namespace edgekit

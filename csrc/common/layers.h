@@ -2,12 +2,12 @@
 // cache.
 #pragma once
 
-#include "common/matmul.h"
+#include "common/narrowing.h"
 #include "common/threads.h"
 
 namespace edgekit::EDGEKIT_ISA {
 
-constexpr int kPixels = 48;  // at most, in a run: whole tiles of 6 and of 8 rows
+constexpr int kPixels = 48;  // at most, in a run: whole tiles of 4, 6 and 8 rows
 
 // Calls `body(start, count)` on runs that cover `total` pixels, as many for each thread.
 template <class Body>
@@ -22,31 +22,27 @@ void parallel_runs(int64_t total, int threads, const Body& body) {
 // The gain and the bias are folded into the matrix that follows.
 inline void layer_norm(const float* x, float* out, int pixels, int channels) {
   using V = NarrowFloats;
-  // Each loop's iterations are independent, so their long sums overlap.
-  float mean[kPixels], scale[kPixels];
+  const auto plus = [](V a, V b) EDGEKIT_LAMBDA { return a + b; };
   const float share = 1.0f / channels;
-  for (int i = 0; i < pixels; ++i) {
-    V total{};
-    for (int c = 0; c < channels; c += kNarrowLanes) total += load<V>(x + i * channels + c);
-    mean[i] = sum(total) * share;
-  }
-  for (int i = 0; i < pixels; ++i) {
-    V total{};
-    for (int c = 0; c < channels; c += kNarrowLanes) {
-      const V centred = load<V>(x + i * channels + c) - mean[i];
-      total += centred * centred;
-    }
-    scale[i] = sum(total) * share + float(kLayerNormEpsilon);
-  }
-  for (int i = 0; i < pixels; ++i) scale[i] = 1 / __builtin_sqrtf(scale[i]);
-  for (int i = 0; i < pixels; ++i)
+  // A pixel for each lane at a time, so that their sums overlap and are reduced together.
+  for (int first = 0; first < pixels; first += kNarrowLanes) {
+    const float* rows[kNarrowLanes];
+    for (int i = 0; i < kNarrowLanes; ++i) rows[i] = x + smaller(first + i, pixels - 1) * channels;
+    V totals[kNarrowLanes] = {};
     for (int c = 0; c < channels; c += kNarrowLanes)
-      store(out + i * channels + c, (load<V>(x + i * channels + c) - mean[i]) * scale[i]);
-}
-
-inline Product product(const float* input, int pixels, int depth, const float* weights,
-                       int columns) {
-  return {input, pixels, depth, depth, weights, columns, depth};
+      EDGEKIT_UNROLL for (int i = 0; i < kNarrowLanes; ++i) totals[i] += load<V>(rows[i] + c);
+    const V mean = reduce_each(totals, plus) * share;
+    V squares[kNarrowLanes] = {};
+    for (int c = 0; c < channels; c += kNarrowLanes)
+      EDGEKIT_UNROLL for (int i = 0; i < kNarrowLanes; ++i) {
+        const V centred = load<V>(rows[i] + c) - mean[i];
+        squares[i] += centred * centred;
+      }
+    const V scale = 1 / root(reduce_each(squares, plus) * share + float(kLayerNormEpsilon));
+    for (int i = 0; i < smaller(kNarrowLanes, pixels - first); ++i)
+      for (int c = 0; c < channels; c += kNarrowLanes)
+        store(out + (first + i) * channels + c, (load<V>(rows[i] + c) - mean[i]) * scale[i]);
+  }
 }
 
 }  // namespace edgekit::EDGEKIT_ISA

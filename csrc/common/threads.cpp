@@ -5,11 +5,12 @@
 
 namespace edgekit {
 
-void* scratch(size_t bytes) {
+void* scratch(size_t bytes, Scratch use) {
   struct alignas(64) Line {
     char bytes[64];
   };
-  thread_local std::vector<Line> lines;
+  thread_local std::vector<Line> kept[2];
+  std::vector<Line>& lines = kept[int(use)];
   if (lines.size() * sizeof(Line) < bytes) lines.resize(bytes / sizeof(Line) + 1);
   return lines.data();
 }

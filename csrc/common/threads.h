@@ -6,9 +6,11 @@
 
 namespace edgekit {
 
-// This thread's 64-byte-aligned memory, valid until it asks again. It is kept between calls, which
-// spares them the page faults.
-void* scratch(size_t bytes);
+enum class Scratch { kKernel, kOperand };
+
+// This thread's 64-byte-aligned memory, valid until it asks again for the same use. It is kept
+// between calls, which spares them the page faults.
+void* scratch(size_t bytes, Scratch use = Scratch::kKernel);
 
 using Task = void (*)(const void* context, int64_t index);
 void run_tasks(int64_t count, int threads, Task task, const void* context);

@@ -6,6 +6,6 @@ namespace edgekit {
 
 EDGEKIT_KERNEL(conv, ConvParams, input, weights, bias, coarse, output, batch, height, width, inputs,
                out_height, out_width, outputs, kernel_y, kernel_x, stride_y, stride_x, padding,
-               relu, precision);
+               relu, precision, arithmetic);
 
 }  // namespace edgekit

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/portable.h"
+#include "common/matrix.h"
 
 namespace edgekit {
 
@@ -18,6 +18,7 @@ struct ConvParams {
   int kernel_y, kernel_x, stride_y, stride_x, padding;
   bool relu;
   Precision precision;
+  Arithmetic arithmetic;  // on a CPU; the narrow ones need `inputs` to be a multiple of 8
 };
 
 void conv_cuda(const ConvParams&, int device, void* stream);

@@ -5,7 +5,7 @@
 namespace edgekit {
 
 EDGEKIT_KERNEL(meta_block, MetaBlockParams, input, output, workspace, matrices, filters, batch,
-               height, width, channels, hidden, blocks, tile_pixels, precision);
+               height, width, channels, hidden, blocks, tile_pixels, precision, arithmetic);
 EDGEKIT_FUNCTION(expanded_size, batch, height, width, channels);
 EDGEKIT_FUNCTION(tile_shared_bytes, pixels, channels, hidden);
 EDGEKIT_CONSTANT(SMALL_TILE, kSmallTile);

@@ -7,6 +7,7 @@
 // order and never tests for the left or right border.
 #include <initializer_list>
 
+#include "common/depthwise.h"
 #include "common/layers.h"
 #include "common/threads.h"
 #include "metablock/params.h"
@@ -16,49 +17,26 @@ namespace {
 
 using Launch = MetaLaunch<float>;
 
-// One vector of channels for `Pixels` neighbours in a row, from `rows` rows of the window.
-template <int Pixels>
-EDGEKIT_INLINE void depthwise_tile(const float* in, ptrdiff_t row_stride, int rows,
-                                   const float* taps, float* out, int out_stride) {
-  Floats sums[Pixels] = {};
-  for (int row = 0; row < rows; ++row, in += row_stride, taps += kTaps * kPanel) {
-    Floats w[kTaps];
-    EDGEKIT_UNROLL for (int k = 0; k < kTaps; ++k) w[k] = load(taps + k * kPanel);
-    EDGEKIT_UNROLL for (int x = 0; x < Pixels + kTaps - 1; ++x) {
-      const Floats v = load(in + x * kPanel);
-      EDGEKIT_UNROLL for (int k = 0; k < kTaps; ++k) {
-        if (x >= k && x - k < Pixels) sums[x - k] += v * w[k];
-      }
-    }
-  }
-  EDGEKIT_UNROLL for (int x = 0; x < Pixels; ++x) store(out + x * out_stride, sums[x]);
-}
-
 // `count` pixels from x on, in one row of the batch.
 __attribute__((noinline)) void depthwise(const Launch& p, int64_t row, int x, int count,
                                          float* out) {
   const int wide = 2 * p.channels, padded = p.width + 2 * kReach, y = row % p.height;
   const int top = larger(kReach - y, 0), rows = smaller(kTaps, p.height + kReach - y) - top;
   const ptrdiff_t row_stride = ptrdiff_t(padded) * wide;
-  constexpr int kMost = 8;
-  const int step = ceil_div(count, ceil_div(count, kMost));
   for (int c = 0; c < wide; c += kLanes) {
     const ptrdiff_t panel = c / kPanel, lane = c % kPanel;
     const float* in =
         p.expanded_in + (row - kReach + top) * row_stride + (panel * padded + x) * kPanel + lane;
     const float* taps = p.depthwise + (panel * kTaps + top) * kTaps * kPanel + lane;
-    for (int i = 0; i < count; i += step)
-      with_constant<kMost>(smaller(step, count - i), [&](auto pixels) EDGEKIT_LAMBDA {
-        depthwise_tile<pixels.value>(in + i * kPanel, row_stride, rows, taps, out + i * wide + c,
-                                     wide);
-      });
+    depthwise_row(in, row_stride, rows, taps, count, out + c, wide);
   }
 }
 
 // out = residual + input × weights
-void project(const Product& product, const float* residual, float* out) {
-  const ptrdiff_t stride = product.columns;
-  multiply(product, [=]<class V>(int i, int c, V v) EDGEKIT_LAMBDA {
+void project(const float* input, int pixels, const Matrix& weights, const float* residual,
+             float* out) {
+  const ptrdiff_t stride = weights.columns;
+  multiply(input, pixels, weights, [=]<class V>(int i, int c, V v) EDGEKIT_LAMBDA {
     store(out + i * stride + c, v + load<V>(residual + i * stride + c));
   });
 }
@@ -71,14 +49,15 @@ void finish_block(const Launch& p, int64_t start, int pixels, float* normed, flo
     depthwise(p, (start + i) / p.width, x, count, wide + i * 2 * channels);
   }
   float* y = p.output + start * channels;
-  project(product(wide, pixels, 2 * channels, p.pw2, channels), p.residual + start * channels, y);
+  project(wide, pixels, Matrix{p.arithmetic, p.pw2, 2 * channels, channels},
+          p.residual + start * channels, y);
   layer_norm(y, normed, pixels, channels);
   const float scale = p.mlp_star[0], bias = p.mlp_star[1];
-  multiply(product(normed, pixels, channels, p.fc1, hidden),
+  multiply(normed, pixels, Matrix{p.arithmetic, p.fc1, channels, hidden},
            [=](int i, int c, auto v) EDGEKIT_LAMBDA {
              store(wide + ptrdiff_t(i) * hidden + c, star_relu(v, scale, bias));
            });
-  project(product(wide, pixels, hidden, p.fc2, channels), y, y);
+  project(wide, pixels, Matrix{p.arithmetic, p.fc2, hidden, channels}, y, y);
 }
 
 void start_block(const Launch& p, const float* x, int64_t start, int pixels, float* normed) {
@@ -97,7 +76,7 @@ void start_block(const Launch& p, const float* x, int64_t start, int pixels, flo
   }
   layer_norm(x + start * p.channels, normed, pixels, p.channels);
   const float scale = p.mixer_star[0], bias = p.mixer_star[1];
-  multiply(product(normed, pixels, p.channels, p.pw1, wide),
+  multiply(normed, pixels, Matrix{p.arithmetic, p.pw1, p.channels, wide},
            [=, places = +places](int i, unsigned c, auto v) EDGEKIT_LAMBDA {
              store(places[i] + c / kPanel * kPanel * padded + c % kPanel,
                    star_relu(v, scale, bias));

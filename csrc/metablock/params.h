@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/portable.h"
+#include "common/matrix.h"
 #include "common/tile.h"
 
 namespace edgekit {
@@ -20,6 +20,7 @@ struct MetaBlockParams {
   int batch, height, width, channels, hidden, blocks;
   int tile_pixels;  // on a GPU: kSmallTile or kLargeTile
   Precision precision;
+  Arithmetic arithmetic;  // float32 on a GPU, whose products are in `precision`
 };
 
 // The width of a GPU's tiles.
@@ -44,17 +45,17 @@ struct MetaLaunch {
   const T* pw1;
   const float* mixer_star;
   int batch, height, width, channels, hidden;
+  Arithmetic arithmetic;
 };
 
 template <class T>
 EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
   // The sizes of a block's parts. Its filters start with a panel that holds the StarReLUs.
-  const int64_t c = p.channels;
-  const int64_t padded = ceil_div(p.channels, 16) * 16;
-  const int64_t pw1 = c * 2 * c;
-  const int64_t pw2 = 2 * c * padded;
-  const int64_t fc1 = c * ceil_div(p.hidden, 16) * 16;
-  const int64_t matrices = pw1 + pw2 + fc1 + p.hidden * padded;
+  const int c = p.channels;
+  const int64_t pw1 = matrix_size(p.arithmetic, c, 2 * c);
+  const int64_t pw2 = matrix_size(p.arithmetic, 2 * c, c);
+  const int64_t fc1 = matrix_size(p.arithmetic, c, p.hidden);
+  const int64_t matrices = pw1 + pw2 + fc1 + matrix_size(p.arithmetic, p.hidden, c);
   const int64_t filters = 16 + 2 * c * kTaps * kTaps;
   const int64_t expanded = expanded_size(p.batch, p.height, p.width, p.channels);
   MetaLaunch<T> launch{};
@@ -63,6 +64,7 @@ EDGEKIT_INLINE MetaLaunch<T> meta_launch(const MetaBlockParams& p, int i) {
   launch.width = p.width;
   launch.channels = p.channels;
   launch.hidden = p.hidden;
+  launch.arithmetic = p.arithmetic;
   launch.output = static_cast<T*>(p.output);
   launch.residual = i <= 1 ? static_cast<const T*>(p.input) : launch.output;
   if (i > 0) {

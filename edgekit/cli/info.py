@@ -44,7 +44,7 @@ def _facts() -> dict[str, object]:
         "python": f"{platform.python_version()} on {platform.platform()}",
         **{name: import_module(name).__version__ for name in _LIBRARIES},
         "instruction set": f"{runtime.instruction_set} (of {sets})",
-        "CPU bfloat16": "yes" if runtime.CPU_HAS_BFLOAT16 else "no",
+        "faster than float32": ", ".join(runtime.gainful_arithmetics()) or "nothing",
         "threads": torch.get_num_threads(),
         "weights": ", ".join(sorted(path.stem for path in SHIPPED.glob("*.safetensors"))),
         "default device": choose_device(None),

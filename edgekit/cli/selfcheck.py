@@ -13,7 +13,10 @@ import torch
 from torch import Tensor
 
 import edgekit
+from edgekit.classical import baselines
 from edgekit.cli.sheets import demo_photo
+from edgekit.inference import pyramid
+from edgekit.inference.precision import narrow_dtypes
 from edgekit.io.images import read_image
 from edgekit.io.weightfile import building
 from edgekit.network.config import CONFIGS
@@ -22,7 +25,7 @@ from edgekit.network.model import NBED
 from edgekit.ops import BlockWeights, MetaWeights, decoder, meta_block, runtime, tiles
 
 #: The largest error allowed, as a share of a result's largest value, by the narrowest type in use.
-_TOLERANCES = {torch.bfloat16: 4e-2, torch.float16: 5e-3, torch.float32: 2e-4}
+_TOLERANCES = {torch.int8: 8e-2, torch.bfloat16: 4e-2, torch.float16: 5e-3, torch.float32: 2e-4}
 #: Where a result is a label or a kept pixel, rounding may flip this share of the values.
 _FLIPS = 0.005
 #: The paper's network, narrowed, for the layers that the shipped networks lack.
@@ -33,6 +36,10 @@ _NARROW_PAPER = replace(
     attention_depth=1,
     decoder_widths=(8, 8, 16, 16),
 )
+
+
+def _name(dtype: torch.dtype) -> Any:
+    return str(dtype).removeprefix("torch.")
 
 
 @dataclass
@@ -57,7 +64,7 @@ class Finding:
     def __str__(self) -> str:
         measure = "flipped" if self.discrete else "error"
         return (
-            f"{self.kernel:15} {runtime.PRECISIONS[self.dtype]:9} {self.runs:3} runs, "
+            f"{self.kernel:15} {_name(self.dtype):9} {self.runs:3} runs, "
             f"{measure:7} {self.error:.1e} of {self.allowed:.0e} allowed  "
             + ("ok" if self.passed else "FAILED")
         )
@@ -78,12 +85,18 @@ def _errors(launch: runtime.Launch) -> Tensor:
     return ((launch.result.cpu() - exact).abs() / scale).nan_to_num(torch.inf)
 
 
+def _narrowest_type(launch: runtime.Launch) -> torch.dtype:
+    """Of the input, the result and, on a CPU, the products."""
+    names = {_name(launch.args[0].dtype), _name(launch.result.dtype)}
+    names.update(argument for argument in launch.args if isinstance(argument, str))
+    return next((dtype for dtype in _TOLERANCES if _name(dtype) in names), torch.float32)
+
+
 def findings_of(launches: Iterable[runtime.Launch]) -> list[Finding]:
     """A finding for each kernel among these, and each type that it ran in."""
     findings: dict[tuple[str, torch.dtype], Finding] = {}
     for launch in launches:
-        in_use = launch.args[0].dtype, launch.result.dtype
-        dtype = next((half for half in runtime.HALF_TYPES if half in in_use), torch.float32)
+        dtype = _narrowest_type(launch)
         discrete = launch.stem == "suppression" or not launch.result.is_floating_point()
         finding = findings.setdefault((launch.name, dtype), Finding(launch.name, dtype, discrete))
         errors = _errors(launch)
@@ -96,13 +109,13 @@ def findings_of(launches: Iterable[runtime.Launch]) -> list[Finding]:
 def _dtypes(device: torch.device) -> list[torch.dtype]:
     status = runtime.gpu_status(device)
     if status is None:
-        return [torch.float32]
+        return [torch.float32, *narrow_dtypes(device)]
     return [dtype for dtype in runtime.HALF_TYPES if status.multiplies(dtype)]
 
 
 def _network_calls(pixels: Tensor, dtype: torch.dtype) -> Iterator[Callable[[], object]]:
     device = pixels.device
-    yield partial(edgekit.nbed, pixels, thin=True, precision=runtime.PRECISIONS[dtype])
+    yield partial(edgekit.nbed, pixels, thin=True, precision=_name(dtype))
     with building():
         paper: Any = NBED(_NARROW_PAPER)
     yield partial(FusedNBED(paper.to(device), dtype), pixels)
@@ -121,6 +134,7 @@ def _calls(device: torch.device) -> Iterator[Callable[[], object]]:
     for dtype in _dtypes(device):
         yield from _network_calls(pixels, dtype)
     yield partial(edgekit.pblite, pixels)
+    yield partial(pyramid.through_levels, baselines.sobel, pixels, depth=1.5)
     yield partial(edgekit.pblite, pixels, recipe="classic", textons=8, radii=(4,), orientations=12)
     yield partial(edgekit.nms, pixels[:, 0] / 255, protocol="bsds")
 

@@ -6,16 +6,19 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from edgekit.inference.probes import peak_value
+from edgekit.inference.probes import peak_value, rounding_error
 from edgekit.network.model import NBED
 from edgekit.ops import runtime
 from edgekit.ops.exact import ExactConvolutions
 from edgekit.system.errors import InputError
 
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 _DTYPES: dict[str, torch.dtype] = {name: dtype for dtype, name in runtime.PRECISIONS.items()}
+_DTYPES["int8"] = torch.int8
 #: Float16 is chosen only if a network's values on the probe images could grow this many times.
 _HEADROOM = 16
+#: A narrow form is chosen only if it changes the probe scene's map by less than this share.
+_MOST_ROUNDING_ERROR = 0.05
 #: The first architectures with tensor cores for float16 and for bfloat16.
 _VOLTA = 70
 _AMPERE = 80
@@ -50,22 +53,38 @@ def _architecture(device: torch.device) -> int:
     return emulated.architecture if emulated else 0
 
 
-def _fastest_dtype(model: NBED, device: torch.device) -> torch.dtype:
+def narrow_dtypes(device: torch.device) -> list[torch.dtype]:
+    """Those that are faster than float32 here and have its range, the fastest first."""
     if runtime.on_cpu(device):
-        # Only a backbone has enough large products to gain.
-        narrow = bool(model.config.backbone) and runtime.CPU_HAS_BFLOAT16
-        return torch.bfloat16 if narrow else torch.float32
+        return [_DTYPES[name] for name in runtime.gainful_arithmetics()]
+    return [torch.bfloat16] if _architecture(device) >= _AMPERE else []
+
+
+def _fastest_on_cpu(model: NBED, device: torch.device, proven: bool) -> torch.dtype:
+    for dtype in narrow_dtypes(device):
+        if proven or rounding_error(model, dtype) < _MOST_ROUNDING_ERROR:
+            return dtype
+    return torch.float32
+
+
+def _fastest_on_gpu(model: NBED, device: torch.device) -> torch.dtype:
     # Float16 has three more bits than bfloat16, which matter to thinning, but a narrow range.
-    architecture = _architecture(device)
-    if architecture >= _VOLTA and fits_float16(model):
+    if _architecture(device) >= _VOLTA and fits_float16(model):
         return torch.float16
-    return torch.bfloat16 if architecture >= _AMPERE else torch.float32
+    return next(iter(narrow_dtypes(device)), torch.float32)
 
 
-def choose_dtype(precision: str, model: NBED, device: torch.device) -> torch.dtype:
-    """The type for an ordinary float32 model, in eval mode on `device`, to be fused in."""
+def choose_dtype(
+    precision: str, model: NBED, device: torch.device, proven: bool = False
+) -> torch.dtype:
+    """The type for an ordinary float32 model, in eval mode on `device`, to be fused in.
+
+    Weights are `proven` if their scores have been measured in int8, which spares them a trial.
+    """
+    if precision == "auto" and runtime.on_cpu(device):
+        return _fastest_on_cpu(model, device, proven)
     if precision == "auto":
-        return _fastest_dtype(model, device)
+        return _fastest_on_gpu(model, device)
     if precision not in _DTYPES:
         raise InputError(f"expected a precision in {['auto', *_DTYPES]}, got {precision!r}")
     return _DTYPES[precision]

@@ -1,4 +1,4 @@
-"""Watching a detector run on a small image, to learn its memory and the range of its values.
+"""Watching a detector run on a small image, to learn its memory, range and rounding error.
 
 Both watchers are modes of the calling thread, and touch none of torch's global state.
 """
@@ -8,9 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from edgekit.network.fused import FusedNBED
+from edgekit.network.model import NBED
 from edgekit.ops.pixels import BatchDetector
 
 
@@ -76,3 +79,29 @@ def peak_value(model: torch.nn.Module) -> float:
     with torch.no_grad(), _Watcher(see):
         model(images)
     return torch.stack(peaks).max().item()
+
+
+def probe_scene(side: int = 128) -> Tensor:
+    """Overlapping shapes with shading and texture at every scale, as in a photo: 1×3×side×side."""
+    generator = torch.Generator().manual_seed(0)
+
+    def clouds(cells: int, channels: int) -> Tensor:
+        noise = torch.randn((1, channels, cells, cells), generator=generator, device="cpu")
+        return F.interpolate(noise.float(), (side, side), mode="bicubic")
+
+    scene = 0.5 + 0.1 * clouds(2, 3)
+    for cells, contrast, texture in ((3, 0.3, 0.0), (4, 0.2, 0.05), (6, 0.1, 0.02), (8, 0.3, 0.01)):
+        surface = 0.5 + contrast * clouds(2, 3)
+        surface += texture * sum(clouds(side >> octave, 1) for octave in range(4))
+        scene = torch.where(clouds(cells, 1) > 0.5, surface, scene)
+    return scene.clamp(0, 1)
+
+
+def rounding_error(model: NBED, dtype: torch.dtype) -> float:
+    """How much `dtype` changes the map of `probe_scene`, as a share of its ink. NaN if it fails."""
+    scene = probe_scene()
+    with torch.no_grad():
+        exact = FusedNBED(model)(scene)
+        rounded = FusedNBED(model, dtype)(scene)
+    ink = torch.minimum(exact, 1 - exact).sum()  # A saturated map would hide any error.
+    return ((rounded - exact).abs().sum() / ink).item()

@@ -12,7 +12,8 @@ from edgekit.network.detail import at_detail
 from edgekit.network.fusion import fused_layers
 from edgekit.network.heads import PlainHead
 from edgekit.network.model import NBED
-from edgekit.ops import pixelwise, runtime
+from edgekit.network.numbers import numbers_of
+from edgekit.ops import pixelwise
 
 
 def _refusal(action: str) -> RuntimeError:
@@ -32,8 +33,8 @@ def _with_own_children(module: Any) -> Any:
 class FusedNBED(nn.Module):
     """Computes what an `NBED` in eval mode does, with its norms folded and its weights packed.
 
-    It runs on the device that the model was on, and does not train, move or save. On a CPU a
-    16-bit `dtype` applies only to the widest layers, which torch then runs.
+    It runs on the device that the model was on, and does not train, move or save. On a CPU,
+    `dtype` is that of the matrix products, and may be int8; all between them stays float32.
     """
 
     def __init__(self, model: NBED, dtype: torch.dtype = torch.float32) -> None:
@@ -46,15 +47,18 @@ class FusedNBED(nn.Module):
         network.to(memory_format=torch.channels_last)
         # In a tuple, which torch does not take for a layer.
         self._ordinary_head = (deepcopy(network.head),)
-        self._narrow_dtype = torch.float32 if runtime.on_cpu(self.device) else dtype
-        fused_layers(network, self._narrow_dtype, dtype)
-        narrow_dtype = self._narrow_dtype
-        network.prepare = lambda *arguments: pixelwise.prepare(*arguments, narrow_dtype)
+        numbers = numbers_of(dtype, self.device)
+        self._numbers = numbers
+        fused_layers(network, numbers)
+        network.prepare = lambda *arguments: pixelwise.prepare(*arguments, numbers.dtype)
         self._network = network
 
     def forward(self, images: Tensor) -> Tensor:
         edges = pixelwise.sharpen(self._network.logits(images), self.config.sharpness)
         return edges.to(images.dtype) if images.is_floating_point() else edges
+
+    def frozen_features(self, images: Tensor) -> list[Tensor]:
+        return self._network.frozen_features(images)
 
     def at_detail(self, detail: float) -> Self:
         """The one-plane form of a network with several planes. It shares all but the head."""
@@ -63,7 +67,7 @@ class FusedNBED(nn.Module):
         twin = _with_own_children(self)
         twin.config = replace(self.config, planes=1)
         twin._network = _with_own_children(self._network)
-        twin._network.head = fused_layers(at_detail(head, detail), self._narrow_dtype, self.dtype)
+        twin._network.head = fused_layers(at_detail(head, detail), self._numbers)
         return twin
 
     def train(self, mode: bool = True) -> Self:

@@ -39,6 +39,10 @@ def locate(weights: PathLike) -> Path:
     return Path(weights)
 
 
+def is_shipped(path: Path) -> bool:
+    return path.parent == SHIPPED
+
+
 def load_every_detail(weights: PathLike, normalization: str | None = None) -> NBED:
     """The model as it was saved, with a plane for each level of detail that it has."""
     path = locate(weights)

@@ -5,6 +5,7 @@ does all that lies between two attentions.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from torch import Tensor
 import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
-from edgekit.ops.packing import PANEL, fragments, panels
+from edgekit.ops.packing import PANEL, fragments, narrowed, panels
+from edgekit.ops.runtime import Arithmetic
 from edgekit.ops.tiles import tile_fits
 
 #: Wider blocks have enough arithmetic to hide their launches, so a GPU leaves them to cuBLAS.
@@ -37,6 +39,8 @@ class AttentionWeights(NamedTuple):
     scale2: Tensor
     #: StarReLU's scale and bias.
     star: Tensor
+    #: The key and value of a token that pads an image.
+    outsider: Tensor
 
 
 def _attend(query: Tensor, memory: Tensor, head: int, pool: int) -> Tensor:
@@ -56,7 +60,7 @@ def attend(qkv: Tensor, head: int, pool: int) -> Tensor:
     return _attend(query, memory, head, pool)
 
 
-def pack(blocks: Sequence[AttentionWeights]) -> Tensor | None:
+def pack(blocks: Sequence[AttentionWeights], arithmetic: Arithmetic = "float32") -> Tensor | None:
     """The layout of `csrc/attention/params.h`, if a kernel takes these weights."""
     first = blocks[0].fc1
     hidden, channels = first.shape
@@ -65,7 +69,7 @@ def pack(blocks: Sequence[AttentionWeights]) -> Tensor | None:
         narrow = channels <= _WIDEST_ON_GPU and tile_fits(status, channels, hidden)
         fits = narrow and status.multiplies(first.dtype)
     else:
-        arrange = panels
+        arrange = partial(narrowed, arithmetic=arithmetic)
         fits = runtime.is_cpu_float32(first)
     if not fits or channels % PANEL or hidden % PANEL:
         return None
@@ -74,14 +78,25 @@ def pack(blocks: Sequence[AttentionWeights]) -> Tensor | None:
 
 
 def plain(
-    x: Tensor, tensors: list[Tensor], _: Tensor | None, head: int, pool: int, gelu: bool
+    x: Tensor,
+    tensors: list[Tensor],
+    _: Tensor | None,
+    head: int,
+    pool: int,
+    gelu: bool,
+    outsiders: int = 0,
+    arithmetic: Arithmetic = "float32",
 ) -> Tensor:
     def normed(x: Tensor) -> Tensor:
         return F.layer_norm(x, x.shape[-1:], eps=runtime.LAYER_NORM_EPSILON)
 
     for w in runtime.grouped(tensors, AttentionWeights):
         qkv = F.linear(normed(x), w.qkv, w.qkv_bias)
-        x = F.linear(attend(qkv, head, pool), w.proj, w.proj_bias).addcmul(x, w.scale1)
+        query, memory = qkv.tensor_split([x.shape[3]], dim=-1)
+        if outsiders:
+            padding = w.outsider.expand(len(x), 1, outsiders, -1)
+            memory = torch.cat([memory.flatten(1, 2)[:, None], padding], dim=2)
+        x = F.linear(_attend(query, memory, head, pool), w.proj, w.proj_bias).addcmul(x, w.scale1)
         hidden = F.linear(normed(x), w.fc1, w.fc1_bias)
         hidden = F.gelu(hidden) if gelu else w.star[0] * F.relu(hidden).square() + w.star[1]
         x = F.linear(hidden, w.fc2, w.fc2_bias).addcmul(x, w.scale2)
@@ -89,14 +104,21 @@ def plain(
 
 
 def _fits(
-    x: Tensor, tensors: list[Tensor], packed: Tensor | None, head: int, pool: int, gelu: bool
+    x: Tensor,
+    tensors: list[Tensor],
+    packed: Tensor | None,
+    head: int,
+    pool: int,
+    gelu: bool,
+    outsiders: int = 0,
+    arithmetic: Arithmetic = "float32",
 ) -> bool:
     if packed is None or (x.device, x.dtype) != (packed.device, packed.dtype):
         return False
     channels = x.shape[3]
     if channels != tensors[0].shape[1] or channels % head:
         return False
-    return head % PANEL == 0 if runtime.on_cpu(x.device) else not gelu
+    return head % PANEL == 0 if runtime.on_cpu(x.device) else not (gelu or outsiders)
 
 
 def _in_steps(
@@ -141,6 +163,8 @@ def _native(
     head: int,
     pool: int,
     gelu: bool,
+    outsiders: int = 0,
+    arithmetic: Arithmetic = "float32",
 ) -> Tensor:
     blocks = runtime.grouped(tensors, AttentionWeights)
     if target.form == "cuda":
@@ -152,7 +176,7 @@ def _native(
         target,
         input=x,
         output=output,
-        workspace=empty([workspace_size], x),
+        workspace=empty([batch, workspace_size], x),
         weights=packed,
         batch=batch,
         height=height,
@@ -163,14 +187,17 @@ def _native(
         head=head,
         pool=pool,
         gelu=gelu,
+        outsiders=outsiders,
+        arithmetic=arithmetic,
     )
     return output
 
 
-#: The blocks in `tensors`, on a B×H×W×C tensor. `packed` is `pack(blocks)`.
+#: The blocks in `tensors`, on a B×H×W×C tensor. `packed` is `pack(blocks, arithmetic)`.
+#: Each image is padded with this many `outsiders`, which needs a `pool` of 1.
 attention = runtime.define(
     "attention(Tensor x, Tensor[] tensors, Tensor? packed, int head, int pool, "
-    "bool gelu) -> Tensor",
+    "bool gelu, int outsiders=0, str arithmetic='float32') -> Tensor",
     _native,
     plain,
     fake=lambda x, *_: x.new_empty(x.shape),

@@ -8,7 +8,8 @@ import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.decoder import add_coarse
 from edgekit.ops.memory import empty
-from edgekit.ops.packing import chunks, panels
+from edgekit.ops.packing import chunks, narrowed
+from edgekit.ops.runtime import Arithmetic
 
 #: The kernels' tiles are this many output channels wide.
 _WIDTH = 8
@@ -20,18 +21,21 @@ def _matrix(weight: Tensor) -> Tensor:
     return weight.permute(2, 3, 1, 0).flatten(0, 2)
 
 
-def pack(weight: Tensor) -> Tensor | None:
-    """An outputs×inputs×k×k weight as the kernel reads it, if a kernel takes such a weight."""
+def pack(weight: Tensor, arithmetic: Arithmetic = "float32") -> Tensor | None:
+    """An outputs×inputs×k×k weight as the kernel reads it, if a kernel takes such a weight.
+
+    A 1×1 weight in a narrow arithmetic is for a stride of 1 and no padding.
+    """
     if len(weight) > 1 and len(weight) % _WIDTH:
         return None
     if runtime.on_tensor_cores(weight) and weight.numel() <= _MOST_WEIGHTS_ON_GPU:
         return chunks(_matrix(weight))
-    if not runtime.is_cpu_float32(weight):
+    if not runtime.is_cpu_float32(weight) or (arithmetic != "float32" and weight.shape[1] % _WIDTH):
         return None
     if len(weight) == 1:
         # One output would fill one lane, so 8 neighbouring pixels stand in for 8 channels.
         weight = torch.cat([F.pad(weight, (shift, _WIDTH - 1 - shift)) for shift in range(_WIDTH)])
-    return panels(_matrix(weight))
+    return narrowed(_matrix(weight), arithmetic, linear=weight.shape[3] == 1)
 
 
 def plain(
@@ -43,6 +47,7 @@ def plain(
     stride: int,
     padding: int,
     relu: bool,
+    arithmetic: Arithmetic = "float32",
 ) -> Tensor:
     x = F.conv2d(x.permute(0, 3, 1, 2), weight, None, stride, padding).permute(0, 2, 3, 1)
     return add_coarse(x, coarse, bias, relu)
@@ -62,6 +67,7 @@ def _fits(
     stride: int,
     padding: int,
     relu: bool,
+    arithmetic: Arithmetic = "float32",
 ) -> bool:
     if packed is None or (x.device, x.dtype) != (packed.device, packed.dtype):
         return False
@@ -87,6 +93,7 @@ def _native(
     stride: int,
     padding: int,
     relu: bool,
+    arithmetic: Arithmetic = "float32",
 ) -> Tensor:
     batch, height, width, inputs = x.shape
     output = empty(_shape(x, weight, stride, padding), x, x.dtype)
@@ -114,14 +121,15 @@ def _native(
         padding=padding,
         relu=relu,
         precision=runtime.PRECISIONS[x.dtype],
+        arithmetic=arithmetic,
     )
     return output
 
 
-#: relu(conv2d(x) + resize(coarse)) on B×H×W×C tensors. `packed` is `pack(weight)`.
+#: relu(conv2d(x) + resize(coarse)) on B×H×W×C tensors. `packed` is `pack(weight, arithmetic)`.
 conv = runtime.define(
     "conv(Tensor x, Tensor weight, Tensor bias, Tensor? coarse, Tensor? packed, int stride, "
-    "int padding, bool relu) -> Tensor",
+    "int padding, bool relu, str arithmetic='float32') -> Tensor",
     _native,
     plain,
     fake=lambda x, weight, *rest: x.new_empty(_shape(x, weight, *rest[3:5])),

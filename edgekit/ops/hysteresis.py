@@ -1,8 +1,9 @@
 """Canny's hysteresis at every threshold at once. It follows contours, so it runs on the host."""
 
-import _edgekit
 import torch.nn.functional as F
 from torch import Tensor
+
+import _edgekit
 
 
 def hysteresis(edges: Tensor, low: float) -> Tensor:

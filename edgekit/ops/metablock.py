@@ -1,7 +1,8 @@
 """The fused meta block: NBED's SepConv block, a whole stage at a time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, get_args
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +11,8 @@ from torch import Tensor, nn
 import _edgekit
 from edgekit.ops import runtime
 from edgekit.ops.memory import empty
-from edgekit.ops.packing import PANEL, fragments, panels
+from edgekit.ops.packing import PANEL, fragments, narrowed, panels
+from edgekit.ops.runtime import Arithmetic
 from edgekit.ops.tiles import tile_fits, tile_pixels
 from edgekit.system.errors import InputError
 
@@ -51,7 +53,7 @@ class BlockWeights(NamedTuple):
         )
 
 
-def plain(x: Tensor, tensors: Sequence[Tensor], *_: Tensor | None) -> Tensor:
+def plain(x: Tensor, tensors: Sequence[Tensor], *_: object) -> Tensor:
     def expand(x: Tensor, gain: Tensor, weight: Tensor, star: Tensor) -> Tensor:
         x = F.linear(F.layer_norm(x, gain.shape, gain, eps=runtime.LAYER_NORM_EPSILON), weight)
         return star[0] * F.relu(x).square() + star[1]
@@ -85,7 +87,9 @@ def _check(blocks: Sequence[BlockWeights]) -> None:
                 raise InputError(f"expected {name} of shape {shape}, got {got}")
 
 
-def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]:
+def _pack(
+    blocks: Sequence[BlockWeights], arithmetic: Arithmetic
+) -> tuple[Tensor | None, Tensor | None]:
     """The layouts of `csrc/metablock/params.h`, if a kernel fits this device, type and size."""
     first = blocks[0].fc1
     hidden, channels = first.shape
@@ -94,7 +98,7 @@ def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]
         multiple = 16
         fits = status.multiplies(first.dtype) and tile_fits(status, channels, hidden)
     else:
-        arrange = panels
+        arrange = partial(narrowed, arithmetic=arithmetic)
         multiple = 8
         fits = runtime.is_cpu_float32(first)
     if not fits or channels % multiple or hidden % multiple:
@@ -109,17 +113,29 @@ def _pack(blocks: Sequence[BlockWeights]) -> tuple[Tensor | None, Tensor | None]
 
 
 class MetaWeights:
-    """A copy of a stage's weights, packed once for the device and the type that they have."""
+    """A copy of a stage's weights, packed once for the device and the type that they have.
 
-    def __init__(self, blocks: Sequence[BlockWeights]) -> None:
+    Float32 weights on a CPU can take their products in another `arithmetic`: bfloat16 or int8.
+    """
+
+    def __init__(self, blocks: Sequence[BlockWeights], arithmetic: Arithmetic = "float32") -> None:
         _check(blocks)
         first = blocks[0].fc1
+        allowed = get_args(Arithmetic) if runtime.is_cpu_float32(first) else ("float32",)
+        if arithmetic not in allowed:
+            raise InputError(f"expected an arithmetic in {list(allowed)}, got {arithmetic!r}")
+        self.arithmetic = arithmetic
         self.tensors = [t.detach().to(first, copy=True) for block in blocks for t in block]
-        self.matrices, self.filters = _pack(runtime.grouped(self.tensors, BlockWeights))
+        self.matrices, self.filters = _pack(runtime.grouped(self.tensors, BlockWeights), arithmetic)
 
 
 def _native(
-    target: runtime.Target, x: Tensor, tensors: list[Tensor], matrices: Tensor, filters: Tensor
+    target: runtime.Target,
+    x: Tensor,
+    tensors: list[Tensor],
+    matrices: Tensor,
+    filters: Tensor,
+    arithmetic: Arithmetic,
 ) -> Tensor:
     batch, height, width, channels = x.shape
     blocks = runtime.grouped(tensors, BlockWeights)
@@ -141,16 +157,18 @@ def _native(
         blocks=len(blocks),
         tile_pixels=tile_pixels(x, hidden),
         precision=runtime.PRECISIONS[x.dtype],
+        arithmetic=arithmetic,
     )
     return output
 
 
 _op = runtime.define(
-    "meta_block(Tensor x, Tensor[] tensors, Tensor? matrices, Tensor? filters) -> Tensor",
+    "meta_block(Tensor x, Tensor[] tensors, Tensor? matrices, Tensor? filters, "
+    "str arithmetic) -> Tensor",
     _native,
     plain,
     fake=lambda x, *_: x.new_empty(x.shape),
-    fits=lambda x, tensors, matrices, filters: matrices is not None,
+    fits=lambda x, tensors, matrices, *_: matrices is not None,
 )
 
 
@@ -176,4 +194,4 @@ def meta_block(x: Tensor, weights: MetaWeights) -> Tensor:
         raise InputError(
             f"expected {len(gain)} channels on {gain.device}, got {x.shape[-1]} on {x.device}"
         )
-    return _op(x, weights.tensors, weights.matrices, weights.filters)
+    return _op(x, weights.tensors, weights.matrices, weights.filters, weights.arithmetic)

@@ -3,6 +3,10 @@
 import torch.nn.functional as F
 from torch import Tensor
 
+import _edgekit
+from edgekit.ops import runtime
+from edgekit.ops.runtime import Arithmetic
+
 PANEL = 16
 
 
@@ -10,6 +14,25 @@ def panels(matrix: Tensor) -> Tensor:
     """[column / 16][depth][column % 16], flat, with zeros after the last column."""
     padded = F.pad(matrix, (0, -matrix.shape[1] % PANEL))
     return padded.unflatten(1, (-1, PANEL)).transpose(0, 1).flatten()
+
+
+def narrowed(matrix: Tensor, arithmetic: Arithmetic, linear: bool = True) -> Tensor:
+    """The panels of `csrc/common/matrix.h`, as 32-bit words. A convolution's are not `linear`."""
+    if arithmetic == "float32":
+        return panels(matrix)
+    depth, columns = matrix.shape
+    size = _edgekit.matrix_size(arithmetic=arithmetic, depth=depth, columns=columns)
+    output = matrix.new_empty(size)
+    _edgekit.narrow_matrix(
+        runtime.Target(runtime.instruction_set),
+        panels=panels(matrix).clone(),
+        output=output,
+        depth=depth,
+        columns=columns,
+        arithmetic=arithmetic,
+        linear=linear,
+    )
+    return output
 
 
 def fragments(matrix: Tensor) -> Tensor:

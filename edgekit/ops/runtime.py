@@ -22,6 +22,8 @@ PRECISIONS: dict[torch.dtype, PrecisionName] = {
     torch.bfloat16: "bfloat16",
     torch.float16: "float16",
 }
+#: What a CPU kernel takes its products in. Its inputs and results are float32 in each.
+Arithmetic = Literal["float32", "bfloat16", "int8"]
 HALF_TYPES = (torch.bfloat16, torch.float16)
 #: The oldest GPUs on which the tensor-core kernels take each type: Turing and Ampere.
 _FIRST_ARCHITECTURES = {torch.float16: 75, torch.bfloat16: 80}
@@ -34,8 +36,6 @@ BUILD = _edgekit.BUILD
 WHY_NO_CUDA = _edgekit.WHY_NO_CUDA
 #: The instruction sets that both the build and this processor have, the best first.
 INSTRUCTION_SETS = _edgekit.instruction_sets().split()
-#: Whether this processor multiplies bfloat16 matrices faster than float32 ones.
-CPU_HAS_BFLOAT16 = _edgekit.has_bfloat16()
 LAYER_NORM_EPSILON = _edgekit.LAYER_NORM_EPSILON
 INSTANCE_NORM_EPSILON = _edgekit.INSTANCE_NORM_EPSILON
 
@@ -83,6 +83,13 @@ def device_status(index: int) -> DeviceStatus:
 def on_cpu(device: torch.device) -> bool:
     """Whether the CPU kernels serve this device."""
     return device.type == "cpu" and instruction_set not in EMULATED_GPUS
+
+
+def gainful_arithmetics() -> list[Arithmetic]:
+    """The narrow forms that are faster than float32 on this processor, the fastest first."""
+    if instruction_set == "avx512" and _edgekit.avx512_has(arithmetic="bfloat16"):
+        return ["int8", "bfloat16"]
+    return ["int8"] if instruction_set in ("avx512", "avx2", "dotprod") else []
 
 
 def gpu_status(device: torch.device) -> DeviceStatus | None:

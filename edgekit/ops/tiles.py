@@ -1,8 +1,8 @@
 """How many pixels a thread block of the meta blocks' CUDA kernels takes."""
 
-import _edgekit
 from torch import Tensor
 
+import _edgekit
 from edgekit.ops import runtime
 
 SMALL, LARGE = _edgekit.SMALL_TILE, _edgekit.LARGE_TILE

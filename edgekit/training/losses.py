@@ -1,11 +1,14 @@
 """Losses on logits. Targets are the people's mean; those below 0 are ignored."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from edgekit.classical.learned import LearnedPb
 from edgekit.network.model import NBED
+from edgekit.training.layers import native_layers
 from edgekit.training.recipes import Recipe
 
 #: How much more an edge pixel counts than background in the graded loss.
@@ -16,10 +19,28 @@ AGREEMENT = 0.3
 _DETAIL_WEIGHTS = (0.25, 1.0, 0.4)
 
 
+class _Graded(torch.autograd.Function):
+    """The loss and its gradient from one sigmoid. Autograd would take five times the passes."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, target: Tensor) -> Tensor:
+        edge = target.clamp(min=0).mul_(EDGE_WEIGHT)
+        weight = (edge - target).add_(1).mul_(target >= 0)
+        probability = logits.sigmoid()
+        # softplus(x) = relu(x) − log(sigmoid(|x|))
+        softplus = logits.relu().sub_((probability - 0.5).abs_().add_(0.5).log_())
+        ctx.save_for_backward(probability.mul_(weight).sub_(edge))
+        return softplus.mul_(weight).addcmul_(edge, logits, value=-1).mean()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (slope,) = ctx.saved_tensors
+        return slope * (gradient / slope.numel()), None
+
+
 def graded(logits: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy with a mild weight on edges, which draws thin lines of graded strength."""
-    loss = EDGE_WEIGHT * target * F.softplus(-logits) + (1 - target) * F.softplus(logits)
-    return (loss * (target >= 0)).mean()
+    return _Graded.apply(logits, target)
 
 
 def graded_target(probability: Tensor) -> Tensor:
@@ -53,7 +74,8 @@ class Objective(nn.Module):
 
     def forward(self, images: Tensor, targets: Tensor, *frozen: Tensor) -> Tensor:
         if isinstance(self.model, NBED):
-            logits = self.model.logits(images, frozen).float()
+            with native_layers(self.model, images):
+                logits = self.model.logits(images, frozen).float().contiguous()
         else:
             logits = self.model.logits(images)
         if self.recipe.loss == "balanced":

@@ -174,15 +174,14 @@ def train(
             )
         if teacher:
             maps = folder / f"teacher/{origin.teacher}"
-            dtype = torch.bfloat16 if mixed_precision else torch.float32
-            teach(examples, teacher, recipe.teacher_scales, maps, ranks, recipe.details, dtype)
+            teach(examples, teacher, recipe.teacher_scales, maps, ranks, recipe.details)
         if recipe.views:
             windows: Windows = ViewWindows(examples, recipe, folder / "features")
         else:
             windows = Windows(examples, recipe)
         model = saved.blank_model() if saved else starting_model(windows)
         if isinstance(windows, ViewWindows) and isinstance(model, NBED):
-            windows.look(model, ranks, mixed_precision)
+            windows.look(model, ranks)
         run = Run(model, windows, origin, folder, ranks, mixed_precision)
         if saved:
             run.resume(saved)

@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict, fields, is_dataclass, replace
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from edgekit.inference.scales import check_scales
+from edgekit.inference.sizes import check_scales
 from edgekit.network import store
 from edgekit.network.config import CONFIGS, Config
 from edgekit.system.errors import InputError, InputTypeError, refuse

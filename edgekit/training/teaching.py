@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from edgekit.inference.inputs import detect
-from edgekit.inference.scales import averaged
+from edgekit.inference.precision import choose_dtype
+from edgekit.inference.sizes import averaged
 from edgekit.network import store
 from edgekit.network.fused import FusedNBED
 from edgekit.ops.pixels import BatchDetector
@@ -20,15 +21,14 @@ from edgekit.training.losses import graded_target
 from edgekit.training.ranks import Ranks
 
 
-def _teacher(
-    weights: PathLike, details: bool, device: torch.device, dtype: torch.dtype
-) -> BatchDetector:
+def _teacher(weights: PathLike, details: bool, device: torch.device) -> BatchDetector:
     """From pixels to B×planes×H×W maps."""
     model = store.load_every_detail(weights) if details else store.load(weights)
     if details and model.config.planes == 1:
         raise InputError(f"{weights} has one level of detail, so it cannot teach three")
     model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
-    return FusedNBED(model.to(device), dtype)
+    proven = store.is_shipped(store.locate(weights))
+    return FusedNBED(model, choose_dtype("auto", model.to(device), device, proven))
 
 
 def teach(
@@ -38,7 +38,6 @@ def teach(
     folder: Path,
     ranks: Ranks,
     details: bool = False,
-    dtype: torch.dtype = torch.float32,
 ) -> None:
     """Give each example the teacher's map. Maps are kept in `folder` by content, and reused."""
     suffix = "" if scales == (1,) else "".join(f"@{scale:g}" for scale in scales)
@@ -47,7 +46,7 @@ def teach(
         example.taught = folder / f"{digest(example.image)}{suffix}.npy"
     due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
     if due:
-        detector = partial(averaged, _teacher(teacher, details, ranks.device, dtype), scales=scales)
+        detector = partial(averaged, _teacher(teacher, details, ranks.device), scales=scales)
     for image, path in track(due, "labelling with the teacher") if ranks.first else due:
         planes = torch.from_numpy(detect(detector, image, ranks.device))
         with atomic(path) as scratch:

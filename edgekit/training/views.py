@@ -16,7 +16,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from edgekit.inference.precision import narrow_dtypes
 from edgekit.network.backbone import STRIDE
+from edgekit.network.fused import FusedNBED
 from edgekit.network.model import NBED
 from edgekit.system.files import atomic
 from edgekit.system.progress import track
@@ -85,14 +87,15 @@ class ViewWindows(Windows):
         name = hashlib.sha256(pixels.numpy().data).hexdigest()[:24]
         return View(pixels, target.half(), self.folder / f"{name}.safetensors")
 
-    def look(self, model: NBED, ranks: Ranks, half: bool) -> None:
-        """Store the backbone's maps of every view that has none yet."""
+    def look(self, model: NBED, ranks: Ranks) -> None:
+        """Store the backbone's maps of every view that has none yet, in the fastest precision."""
         every = [view for copies in (*self.views, self.drawings) for view in copies]
         due = [view for view in every[ranks.rank :: ranks.count] if not view.maps.exists()]
         model.to(ranks.device)
-        with torch.no_grad(), torch.autocast(ranks.device.type, torch.bfloat16, enabled=half):
+        with torch.no_grad():
+            fused = FusedNBED(model, next(iter(narrow_dtypes(ranks.device)), torch.float32))
             for view in track(due, "running the backbone") if ranks.first else due:
-                _store(model.frozen_features(view.pixels[None].to(ranks.device)), view.maps)
+                _store(fused.frozen_features(view.pixels[None].to(ranks.device)), view.maps)
         ranks.mean(0)  # All maps are there before any process goes on.
 
     def __getitem__(self, number: int) -> Window:

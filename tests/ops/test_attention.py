@@ -9,7 +9,9 @@ def random_block(c, hidden):
     layers = [
         t for size in sizes for t in (2 * torch.randn(size) / size[1] ** 0.5, torch.randn(size[0]))
     ]
-    return attention.AttentionWeights(*layers, *torch.rand(2, c), torch.tensor([0.3, -0.4]))
+    return attention.AttentionWeights(
+        *layers, *torch.rand(2, c), torch.tensor([0.3, -0.4]), torch.randn(2 * c)
+    )
 
 
 def check(shape, head, pool, gelu, depth, device="cpu", dtype=torch.float32):

@@ -1,0 +1,11 @@
+#include "common/binding.h"
+
+#include "packing/params.h"
+
+namespace edgekit {
+
+EDGEKIT_CPU_KERNEL(narrow_matrix, NarrowMatrixParams, panels, output, depth, columns, arithmetic,
+                   linear);
+EDGEKIT_FUNCTION(matrix_size, arithmetic, depth, columns);
+
+}  // namespace edgekit
