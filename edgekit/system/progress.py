@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from typing import TypeVar
 
@@ -15,15 +16,17 @@ T = TypeVar("T")
 LINE_SECONDS = 30.0
 
 
-def progress_bar(show: bool = True) -> Progress:
+def progress_bar(show: bool = True) -> AbstractContextManager[Progress]:
     console = Console(stderr=True)
-    return Progress(
+    bar = Progress(
         TextColumn("{task.description}", markup=False),
         *Progress.get_default_columns()[1:],
         console=console,
         transient=True,
         disable=not (show and console.is_terminal),
     )
+    # Older releases of rich print an empty line when a hidden bar stops.
+    return nullcontext(bar) if bar.disable else bar
 
 
 class ProgressLines:
