@@ -116,7 +116,16 @@ def _store_positions(graph: ir.Graph) -> None:
             graph.register_initializer(stored)
 
 
+def _state_kernel_shapes(graph: ir.Graph) -> None:
+    """Torch leaves them to be inferred, which older OpenCV does not do."""
+    for node in graph:
+        if node.op_type in ("Conv", "ConvTranspose"):
+            weight: Any = node.inputs[1]
+            node.attributes["kernel_shape"] = ir.AttrInt64s("kernel_shape", list(weight.shape[2:]))
+
+
 def finish(model: ir.Model) -> None:
+    _state_kernel_shapes(model.graph)
     _store_positions(model.graph)
     RemoveUnusedNodesPass()(model)
     # Torch notes a stack trace on each node, with the paths of the machine that exported it.
