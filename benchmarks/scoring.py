@@ -13,8 +13,8 @@ from timing import Row, parser, race, report
 
 import edgekit
 from edgekit.io.datasets import find_pairs
-from edgekit.io.images import read_image
 from edgekit.io.labels import read_labels
+from edgekit.ops.matching import thin
 
 
 def peer_milliseconds(edges: np.ndarray, people: list[np.ndarray]) -> float:
@@ -27,24 +27,47 @@ def peer_milliseconds(edges: np.ndarray, people: list[np.ndarray]) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
+def enlarged(plane: np.ndarray, zoom: float, method: int) -> np.ndarray:
+    return cv2.resize(plane, None, fx=zoom, fy=zoom, interpolation=method).clip(0, 1)
+
+
+def large_rows(data: Path) -> Iterator[Row]:
+    """One val image's map and labels, enlarged."""
+    image, labels = find_pairs(data, split="val")[0]
+    edges = edgekit.nbed(image)
+    people = read_labels(labels)
+
+    def people_at(zoom: float) -> list[np.ndarray]:
+        return [thin(enlarged(person, zoom, cv2.INTER_LINEAR) > 0.3) for person in people]
+
+    medium = people_at(3.22)
+    cases = {
+        "uniform noise, 1.6 megapixels": (np.random.default_rng(0).random(medium[0].shape), medium),
+        "NBED after NMS, 15 megapixels": (
+            edgekit.nms(enlarged(edges, 9.86, cv2.INTER_CUBIC), protocol="bsds"),
+            people_at(9.86),
+        ),
+    }
+    torch.set_num_threads(1)
+    for name, (prediction, truth) in cases.items():
+        calls = {
+            f"ms, {count} of {len(truth)} people": partial(
+                edgekit.evaluate, [prediction], [truth[:count]]
+            )
+            for count in (1, len(truth))
+        }
+        yield {"map": name, **race(calls, seconds=0.25)}
+
+
 def rows(data: Path, images: int) -> Iterator[Row]:
     pairs = find_pairs(data, split="val")[:images]
-    photos, truths = [read_image(p.item) for p in pairs], [read_labels(p.labels) for p in pairs]
-    raw = edgekit.nbed(photos)
+    truths = [read_labels(pair.labels) for pair in pairs]
+    raw = edgekit.nbed([pair.item for pair in pairs])
     thinned = edgekit.nms(raw, protocol="bsds")
-
-    def enlarged(plane: np.ndarray) -> np.ndarray:
-        return cv2.resize(plane, (1280, 720))
-
-    large = edgekit.nms(edgekit.nbed([enlarged(p) for p in photos]), protocol="bsds")
     cases = {
         "NBED after NMS": (thinned, truths),
         "NBED without NMS": (raw, truths),
         "uniform noise": ([np.random.default_rng(0).random(e.shape) for e in raw], truths),
-        "NBED after NMS, 1280×720": (
-            large,
-            [[enlarged(p) > 0.3 for p in people] for people in truths],
-        ),
     }
     torch.set_num_threads(1)
     times = race({name: partial(edgekit.evaluate, *case) for name, case in cases.items()})
@@ -61,7 +84,11 @@ def main() -> None:
     arguments.add_argument("data", type=Path, help="the root of BSDS500")
     arguments.add_argument("--images", type=int, default=2, help="how many of its val images")
     options = arguments.parse_args()
-    report([("99 thresholds, one core", rows(options.data, options.images))], options.json)
+    tables = {
+        "99 thresholds, one core": rows(options.data, options.images),
+        "Large maps": large_rows(options.data),
+    }
+    report(tables.items(), options.json)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def _ridges(drawing: Drawing) -> np.ndarray:
 
 
 def _is_thin(drawn: np.ndarray) -> bool:
-    return np.count_nonzero(opened(drawn, 2)) <= _SOLID_SHARE * np.count_nonzero(drawn)
+    return bool(np.count_nonzero(opened(drawn, 2)) <= _SOLID_SHARE * np.count_nonzero(drawn))
 
 
 def _is_steady(values: np.ndarray, drawn: np.ndarray) -> bool:

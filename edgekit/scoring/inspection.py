@@ -95,6 +95,10 @@ def truth_name(case: Case) -> str:
     return describe(first, f"the truth for {case.name}")
 
 
+def _count(edges: np.ndarray) -> int:
+    return int(np.count_nonzero(edges))
+
+
 def _inspect(case: Case, detecting: bool, labels: LabelKind | None) -> _Findings:
     findings = _Findings()
     try:
@@ -106,10 +110,10 @@ def _inspect(case: Case, detecting: bool, labels: LabelKind | None) -> _Findings
             if labels is None:
                 findings.evidence.append(weigh(drawing))
             if labels != "lines":
-                findings.true_pixels["regions"] += np.count_nonzero(boundaries(drawing.codes))
+                findings.true_pixels["regions"] += _count(boundaries(drawing.codes))
             if labels != "regions":
                 try:
-                    findings.true_pixels["lines"] += np.count_nonzero(edges_of(drawing, "lines"))
+                    findings.true_pixels["lines"] += _count(edges_of(drawing, "lines"))
                 except InputError as error:
                     findings.problem_as_lines = str(error)
     except MISTAKES as error:

@@ -79,7 +79,7 @@ def _save(canvas: np.ndarray, title: str, found: Outcome, path: Path) -> None:
     figure.figimage(canvas, origin="upper")
     figure.text(10 / width, 1 - 8 / height, title, va="top", parse_math=False)
     keys = [
-        Patch(color=np.divide(colour, 255), label=f"{getattr(found, name).sum():,} {name}")
+        Patch(color=f"#{bytes(colour).hex()}", label=f"{getattr(found, name).sum():,} {name}")
         for name, colour in COLOURS.items()
     ]
     figure.legend(

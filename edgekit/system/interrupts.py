@@ -43,4 +43,4 @@ def interruptible(call: Callable[[np.ndarray | None], R], brief: bool = False) -
     if brief or stop is not None:
         return call(stop)
     with stoppable_pool(1) as pool:
-        return pool.submit(interruptible, call).result()
+        return pool.submit(lambda: call(_worker.stop)).result()

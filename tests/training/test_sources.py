@@ -48,7 +48,7 @@ def test_filled_labels_teach_their_outlines(tmp_path, targets, capsys):
     assert targets[0][:, 0, 16:32, 16:32].max() == 0
     assert targets[0][0].clip(0).sum() == pytest.approx(boundaries(DISC).sum(), rel=0.2)
     assert load_checkpoint(tmp_path / "run/checkpoint.pt").recipe.label_offset == 0.5
-    with pytest.raises(InputError, match="other .*label_kind"):
+    with pytest.raises(InputError, match=r"other .*label_kind"):
         edgekit.train(tmp_path, output=tmp_path / "run", preset=TINY, label_kind="lines")
 
 
