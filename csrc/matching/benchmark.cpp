@@ -89,7 +89,7 @@ void count_matches(const CountParams& p, Searches searches, int threads) {
   parallel_for(p.people, threads, [&](int64_t person) {
     check_stop(p.stop);
     matchers[person] =
-        std::make_unique<Matcher>(p.truths + person * area, grid, weighted, searches);
+        std::make_unique<Matcher>(p.truths + person * area, grid, weighted, searches, p.stop);
   });
 
   int64_t truths = 0;
@@ -121,7 +121,7 @@ void match(const MatchParams& p, Searches searches) {
     if (p.predicted[pixel]) change.added.push_back(pixel);
   scatter(change.added);
   const Grid grid(p.height, p.width, p.radius, {&change, 1}, p.stop);
-  Matcher matcher(p.truth, grid, true, searches);
+  Matcher matcher(p.truth, grid, true, searches, p.stop);
   matcher.update(change, p.stop);
   int32_t* out = p.pairs;
   matcher.each_pair([&](int predicted, int truth) {

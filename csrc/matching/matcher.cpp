@@ -59,11 +59,12 @@ Grid::Grid(int height, int width, double radius, std::span<const Change> changes
   }
 }
 
-Matcher::Matcher(const uint8_t* truth, const Grid& grid, bool weighted, Searches searches)
+Matcher::Matcher(const uint8_t* truth, const Grid& grid, bool weighted, Searches searches,
+                 const uint8_t* stop)
     : grid_(grid), searches_(searches), first_node_(grid.capacity.size(), kNone) {
   graph_.squared_radius = float(squared_reach(grid.radius));
   place_truth(truth);
-  link_blocks();
+  link_blocks(stop);
   frontier_.resize(blocks_.size() + kBlock);
   least_.resize(frontier_.size(), kFar);
   reached_.resize(true_pixels_);
@@ -127,9 +128,10 @@ std::vector<int> Matcher::cells_near(const Block& block) const {
 }
 
 // Gives each cell in reach of the truth its blocks, and lists each block's neighbours.
-void Matcher::link_blocks() {
+void Matcher::link_blocks(const uint8_t* stop) {
   std::vector<std::pair<int, int>> near;  // a cell and a true block
   for (int index = 0; index < true_blocks_; ++index) {
+    check_stop(stop);
     blocks_[index].first_link = int(links_.size());
     for (const int cell : cells_near(blocks_[index])) {
       const int count = ceil_div(grid_.capacity[cell], kBlock);

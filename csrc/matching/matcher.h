@@ -35,7 +35,8 @@ struct Grid {
 // changes. If `weighted`, it is of least total distance among those.
 class Matcher {
  public:
-  Matcher(const uint8_t* truth, const Grid& grid, bool weighted, Searches searches);
+  Matcher(const uint8_t* truth, const Grid& grid, bool weighted, Searches searches,
+          const uint8_t* stop);
 
   // Returns the predicted pixels that gained a mate and those that lost one. Some may do both.
   Change update(const Change& change, const uint8_t* stop);
@@ -64,7 +65,7 @@ class Matcher {
 
   void place_truth(const uint8_t* truth);
   std::vector<int> cells_near(const Block& block) const;
-  void link_blocks();
+  void link_blocks(const uint8_t* stop);
   int place(int node, Point point);
   void add(int pixel);
   int remove(int pixel);

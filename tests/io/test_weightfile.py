@@ -25,10 +25,12 @@ def current(tmp_path):
     return tmp_path / "new.safetensors"
 
 
-def test_format_1_opens_whole_and_is_saved_in_the_current_one(current):
-    before, old_card = read_weights(FORMAT_1, "NBED")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_file_of_each_format_opens_whole(current, version):
+    stored = FORMAT_1.with_name(f"weights-format-{version}.safetensors")
+    before, old_card = read_weights(stored, "NBED")
     after, new_card = read_weights(current, "NBED")
-    assert (old_card["format"], new_card["format"]) == (1, FORMAT_VERSION)
+    assert (old_card["format"], new_card["format"]) == (version, FORMAT_VERSION)
     torch.testing.assert_close(after, before, atol=0, rtol=0, check_dtype=False)
 
 
