@@ -1,5 +1,5 @@
 # Written by tools/write_stub.py from the `binding.cpp` files. Do not edit.
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 from numpy import ndarray
@@ -10,9 +10,11 @@ _Target: TypeAlias = tuple[str, int, int, int]
 
 BUILD: str
 CELL: int
+COMBINE_BASIS: int
 COMBINE_HIDDEN: int
 COMBINE_INPUTS: int
 COMBINE_ORIENTATIONS: int
+COMBINE_OUTPUTS: int
 DECODER_CHANNELS: int
 EMULATED: bool
 INSTANCE_NORM_EPSILON: float
@@ -31,6 +33,7 @@ JOIN_UNSUPPORTED: float
 LARGE_TILE: int
 LAYER_NORM_EPSILON: float
 LEAST_PEAK: float
+MAX_CPU_FILTER_SIDE: int
 MAX_DIMENSIONS: int
 MAX_FILTER_SIDE: int
 MAX_ORIENTATIONS: int
@@ -40,6 +43,7 @@ NMS_CLIMB_FLOOR: float
 NMS_CLIMB_RATIO: float
 NMS_CLIMB_STEPS: int
 NMS_SADDLE_DROP: float
+PEAK_WORDS: int
 SLABS: int
 SMALL_TILE: int
 WHY_NO_CUDA: str
@@ -443,6 +447,13 @@ def opponent(
     out_width: int,
     bytes: bool,
 ) -> None: ...
+def peak_products(
+    target: _Target,
+    /,
+    *,
+    rounds: int,
+    arithmetic: Literal["float32", "bfloat16", "int8"],
+) -> None: ...
 def plan_tour(
     *,
     ends: _Memory,
@@ -468,6 +479,7 @@ def prepare(
     shift: Sequence[float],
     precision: Literal["float32", "bfloat16", "float16"],
 ) -> None: ...
+def record(*, function: Callable[[], Tensor]) -> tuple[object, Tensor]: ...
 def refine_contours(
     *,
     points: _Memory,
@@ -480,6 +492,7 @@ def refine_contours(
     width: int,
     stop: _Memory,
 ) -> None: ...
+def replay(*, steps: object, threads: int) -> None: ...
 def roughness(
     target: _Target,
     /,

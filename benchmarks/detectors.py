@@ -6,13 +6,13 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from heapq import nlargest
-from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
 import numpy as np
 import peers
 import torch
+from peers import paper_weights
 from PIL import Image
 from timing import Call, Row, parser, photo, race, report
 from torch.profiler import ProfilerActivity, profile
@@ -22,9 +22,6 @@ from edgekit.batch.jobs import plan
 from edgekit.batch.render import Style
 from edgekit.batch.run import run_jobs
 from edgekit.inference.graphs import CAPTURE_AT
-from edgekit.network import store
-from edgekit.network.config import CONFIGS
-from edgekit.network.model import NBED
 
 IMAGE = photo(481, 321)
 TENSOR = torch.from_numpy(IMAGE).permute(2, 0, 1)[None] / 255
@@ -34,40 +31,6 @@ DETECTORS = {
     "pblite": partial(edgekit.pblite, device="cpu"),
     "classic": partial(edgekit.pblite, recipe="classic", device="cpu"),
 }
-
-
-def paper_weights(folder: Path) -> Path:
-    """Random weights, which take as long as trained ones."""
-    store.save(NBED(CONFIGS["paper"]), folder / "paper.safetensors")
-    return folder / "paper.safetensors"
-
-
-def exported(name: str, weights: str | Path, folder: Path) -> dict[str, Call]:
-    """A network's export at a fixed size, under whichever runtimes are installed."""
-    if not find_spec("onnxscript"):
-        return {}
-    import onnxruntime
-
-    path, images, threads = (
-        folder / f"{name}.onnx",
-        TENSOR.contiguous().numpy(),
-        torch.get_num_threads(),
-    )
-    torch.onnx.export(
-        edgekit.load(weights), (TENSOR.contiguous(),), path, input_names=["x"], verbose=False
-    )
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = threads
-    # Its idle threads would otherwise spin through the next contender's turn.
-    settings.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
-    calls: dict[str, Call] = {f"{name}, ONNX Runtime": lambda: session.run(None, {"x": images})}
-    if find_spec("openvino"):
-        import openvino
-
-        hints = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
-        calls[f"{name}, OpenVINO"] = partial(openvino.compile_model(path, "CPU", hints), images)
-    return calls
 
 
 def ratios(times: dict[str, float], pairs: list[tuple[str, str]]) -> Iterator[Row]:
@@ -83,22 +46,17 @@ def ratios(times: dict[str, float], pairs: list[tuple[str, str]]) -> Iterator[Ro
 
 
 def peer_rows(folder: Path) -> Iterator[Row]:
-    paper, nbed = paper_weights(folder), partial(DETECTORS["nbed"], IMAGE)
+    nbed = partial(DETECTORS["nbed"], IMAGE)
     calls: dict[str, Call] = {
         **{name: partial(detector, IMAGE) for name, detector in DETECTORS.items()},
         "nbed accurate": partial(nbed, weights="accurate"),
-        "nbed paper": partial(nbed, weights=paper),
-        "fast, eager": partial(edgekit.load(), TENSOR),
-        "paper, eager": partial(edgekit.load(paper), TENSOR),
+        "nbed best": partial(nbed, weights="best"),
+        "paper, eager": partial(edgekit.load(paper_weights(folder)), TENSOR),
         "pb-lite as first written": partial(peers.pblite_as_written, IMAGE),
-        **exported("fast", "fast", folder),
-        **exported("paper", paper, folder),
     }
-    for name in ("nbed accurate", "nbed paper", "paper, eager"):
+    for name in ("nbed accurate", "nbed best", "paper, eager"):
         calls[name]()
-    runtimes = ("eager", "ONNX Runtime", "OpenVINO")
-    pairs = [("nbed", "paper, eager"), *(("nbed", f"fast, {r}") for r in runtimes)]
-    pairs += [("nbed accurate", "paper, eager"), *(("nbed paper", f"paper, {r}") for r in runtimes)]
+    pairs = [(name, "paper, eager") for name in ("nbed", "nbed accurate", "nbed best")]
     pairs += [(name, "pb-lite as first written") for name in ("classic", "pblite")]
     return ratios(race(calls, seconds=1.5), pairs)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +22,13 @@ from edgekit.ops import (
     halfdisc,
     halfdisc_chi2,
     meta_block,
+    packing,
     runtime,
     suppression,
 )
+from edgekit.ops.runtime import Arithmetic
+
+PEAK_ROUNDS = 5000
 
 
 class Setting(NamedTuple):
@@ -54,6 +59,7 @@ class Case(NamedTuple):
     #: The matrix operations and the bytes that no method can avoid, where they are known.
     operations: int = 0
     traffic: int = 0
+    arithmetic: Arithmetic = "float32"
 
 
 class Stage(NamedTuple):
@@ -77,14 +83,20 @@ class Rates(NamedTuple):
 
 
 @cache
-def rates(setting: Setting) -> Rates:
-    side = 8192 if setting.on_gpu else 2048
+def rates(setting: Setting, arithmetic: Arithmetic) -> Rates:
+    """On a CPU, torch's own product can be far from the peak, so the kernel's tile measures it."""
     size = 2**30 if setting.on_gpu else 2**26
-    matrix = torch.randn(side, side, dtype=setting.dtype, device=setting.device)
     source, target = torch.ones(2, size, dtype=torch.uint8, device=setting.device)
-    calls = {"product": lambda: matrix @ matrix, "copy": lambda: target.copy_(source)}
-    times = race(calls, setting.device)
-    return Rates(2 * side**3 / times["product"], 2 * size / times["copy"])
+    multiply: Call
+    if setting.on_gpu:
+        matrix = torch.randn(8192, 8192, dtype=setting.dtype, device=setting.device)
+        multiply = partial(torch.mm, matrix, matrix)
+        products = len(matrix) ** 3
+    else:
+        multiply = partial(packing.peak_products, arithmetic, PEAK_ROUNDS)
+        products = multiply()
+    times = race({"product": multiply, "copy": lambda: target.copy_(source)}, setting.device)
+    return Rates(2 * products / times["product"], 2 * size / times["copy"])
 
 
 def row(case: Case, setting: Setting) -> Row:
@@ -95,7 +107,7 @@ def row(case: Case, setting: Setting) -> Row:
     cells = {"shape": case.shape, "edgekit ms": ours}
     cells |= {f"× {name}": time / ours for name, time in times.items()}
     if case.traffic:
-        rate = rates(setting)
+        rate = rates(setting, case.arithmetic)
         floor = max(case.operations / rate.operations, case.traffic / rate.bytes)
         cells["% of floor"] = 100 * floor / ours
     return cells
@@ -110,16 +122,17 @@ def compiled(function: Call, setting: Setting) -> Call:
     return call
 
 
-def metablock_case(stage: Stage, batch: int, setting: Setting) -> Case:
+def metablock_case(stage: Stage, batch: int, setting: Setting, arithmetic: Arithmetic) -> Case:
     block = peers.timm_block(stage.channels, stage.mlp_ratio)
     block.to(setting.device, setting.dtype, memory_format=torch.channels_last)
-    weights = MetaWeights([BlockWeights.of(block)])
+    weights = MetaWeights([BlockWeights.of(block)], arithmetic)
     shape = batch, stage.height, stage.width, stage.channels
     x = torch.randn(shape, device=setting.device, dtype=setting.dtype)
     planes = x.permute(0, 3, 1, 2)
     exact = deepcopy(block).double()(planes.double())
     error = (meta_block(x, weights).permute(0, 3, 1, 2) - exact).abs().max()
-    assert error <= 2 * (block(planes) - exact).abs().max() + 1e-5
+    rounding = 1e-5 if arithmetic == "float32" else 0.02 * exact.abs().max()
+    assert error <= 2 * (block(planes) - exact).abs().max() + rounding
 
     # timm's own layout is planar, but its block is faster with the channels last.
     planar = deepcopy(block).to(memory_format=torch.contiguous_format)
@@ -130,18 +143,25 @@ def metablock_case(stage: Stage, batch: int, setting: Setting) -> Case:
     }
     if setting.compile_peers:
         calls["compiled"] = compiled(calls["channels last"], setting)
+    if setting.compile_peers and not setting.on_gpu and "bfloat16" in runtime.gainful_arithmetics():
+        narrow = partial(deepcopy(block).bfloat16(), planes.bfloat16())
+        calls["compiled, bfloat16"] = compiled(narrow, setting)
+    label = "×".join(map(str, shape)) + ("" if setting.on_gpu else f", {arithmetic}")
     operations = 2 * x.numel() * (4 + 2 * stage.mlp_ratio) * stage.channels
-    return Case("×".join(map(str, shape)), calls, operations, traffic=2 * x.nbytes)
+    return Case(label, calls, operations, 2 * x.nbytes, arithmetic)
 
 
 def metablock_cases(setting: Setting) -> Iterator[Case]:
-    for stage in FAST_STAGES + PAPER_STAGES:
+    arithmetics: list[Arithmetic] = ["float32"]
+    if not setting.on_gpu:
+        arithmetics += runtime.gainful_arithmetics()
+    for stage, arithmetic in product(FAST_STAGES + PAPER_STAGES, arithmetics):
         if setting.only_check:
             small = stage._replace(height=stage.height // 5, width=stage.width // 5)
-            yield metablock_case(small, 1, setting)
+            yield metablock_case(small, 1, setting, arithmetic)
         else:
             for batch in (1, 16) if setting.on_gpu else (1,):
-                yield metablock_case(stage, batch, setting)
+                yield metablock_case(stage, batch, setting, arithmetic)
 
 
 def halfdisc_cases(setting: Setting) -> Iterator[Case]:

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import torch
 from timm.layers import Mlp
+from edgekit.network import store
+from edgekit.network.config import CONFIGS
+from edgekit.network.model import NBED
 from timm.models.metaformer import LayerNorm2dNoBias, MetaFormerBlock, SepConv, StarReLU
 
 import edgekit
@@ -44,3 +49,11 @@ def pblite_as_written(image: np.ndarray) -> np.ndarray:
     texture, brightness = mask_convolution(textons, 64), mask_convolution(grey // 8, 32)
     result = texture.mean((0, 1)) * brightness.mean((0, 1)) * edgekit.canny(image, device="cpu")
     return result / result.max()
+
+
+def paper_weights(folder: Path) -> Path:
+    """The paper's network with random weights, which take as long as trained ones."""
+    path = folder / "paper.safetensors"
+    if not path.exists():
+        store.save(NBED(CONFIGS["paper"]), path)
+    return path

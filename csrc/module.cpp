@@ -8,6 +8,7 @@
 #include <cctype>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 #include "common/binding.h"
 
@@ -198,6 +199,35 @@ std::string signature(const Entry& entry, const std::vector<Argument>& arguments
          results[entry.result.index()];
 }
 
+// A CPU kernel's call, kept to be run again.
+struct Step {
+  const Entry* entry;
+  Target target;
+  Call call;
+};
+
+using Steps = std::vector<Step>;
+thread_local Steps* recording = nullptr;
+
+py::tuple record(const py::function& function) {
+  auto* steps = new Steps;
+  const py::capsule owner(steps, [](void* owned) { delete static_cast<Steps*>(owned); });
+  struct Restore {
+    Steps* earlier;
+    ~Restore() { recording = earlier; }
+  } restore{std::exchange(recording, steps)};
+  return py::make_tuple(owner, function());
+}
+
+void replay(const py::capsule& owner, int threads) {
+  Steps& steps = *owner.get_pointer<Steps>();
+  const py::gil_scoped_release released;
+  for (Step& step : steps) {
+    step.target.threads = threads;
+    step.entry->call(step.target, step.call.data());
+  }
+}
+
 void define(py::module_& module, const Entry& entry) {
   const std::vector<Argument> arguments = arguments_of(entry);
   const std::string usage = signature(entry, arguments);
@@ -216,6 +246,7 @@ void define(py::module_& module, const Entry& entry) {
       const py::gil_scoped_release released;
       result = entry.call(target, call.data());
     }
+    if (recording && entry.takes_target) recording->push_back({&entry, target, std::move(call)});
     return to_python(result);
   };
   module.def(entry.name, function, usage.c_str());
@@ -227,5 +258,9 @@ PYBIND11_MODULE(_edgekit, module) {
   py::options options;
   options.disable_function_signatures();
   for (const Entry& entry : entries) define(module, entry);
+  module.def("record", record, py::kw_only(), py::arg("function"),
+             "record(*, function: Callable[[], Tensor]) -> tuple[object, Tensor]");
+  module.def("replay", replay, py::kw_only(), py::arg("steps"), py::arg("threads"),
+             "replay(*, steps: object, threads: int) -> None");
   for (const Constant& constant : constants) module.attr(constant.name) = to_python(constant.value);
 }

@@ -7,7 +7,7 @@ import _edgekit
 STUB = Path(__file__).parents[1] / "_edgekit.pyi"
 _HEADER = """\
 # Written by tools/write_stub.py from the `binding.cpp` files. Do not edit.
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 from numpy import ndarray

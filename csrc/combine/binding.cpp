@@ -8,6 +8,8 @@ EDGEKIT_KERNEL(combine, CombineParams, derivatives, steering, cues, coarse, firs
                second, second_bias, output, batch, height, width, orientations, basis, filters,
                cue_count, handed, hidden, outputs);
 EDGEKIT_CONSTANT(COMBINE_ORIENTATIONS, kCombineOrientations);
+EDGEKIT_CONSTANT(COMBINE_BASIS, kCombineBasis);
+EDGEKIT_CONSTANT(COMBINE_OUTPUTS, kCombineOutputs);
 EDGEKIT_CONSTANT(COMBINE_HIDDEN, kCombineHidden);
 EDGEKIT_CONSTANT(COMBINE_INPUTS, kCombineInputs);
 

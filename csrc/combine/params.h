@@ -2,10 +2,12 @@
 
 namespace edgekit {
 
-// What the CUDA kernel takes at most.
+// What the kernels take at most.
 constexpr int kCombineOrientations = 8;
 constexpr int kCombineHidden = 16;
 constexpr int kCombineInputs = 32;
+constexpr int kCombineBasis = 12;
+constexpr int kCombineOutputs = 8;
 
 // Maps are float32 and planar. An oriented map has a plane for each channel and orientation.
 struct CombineParams {

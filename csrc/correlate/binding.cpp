@@ -4,8 +4,9 @@
 
 namespace edgekit {
 
-EDGEKIT_CUDA_KERNEL(correlate, CorrelateParams, input, taps, sources, output, batch, planes, height,
-                    width, filters, side);
+EDGEKIT_KERNEL(correlate, CorrelateParams, input, taps, sources, output, batch, planes, height,
+               width, filters, side);
+EDGEKIT_CONSTANT(MAX_CPU_FILTER_SIDE, kMaxCpuFilterSide);
 EDGEKIT_CONSTANT(MAX_FILTER_SIDE, kMaxFilterSide);
 
 }  // namespace edgekit

@@ -3,6 +3,7 @@
 namespace edgekit {
 
 constexpr int kMaxFilterSide = 31;
+constexpr int kMaxCpuFilterSide = 7;
 
 // Maps are float32 and planar.
 struct CorrelateParams {

@@ -5,7 +5,7 @@
 //
 // A thread takes a pixel, so no step between the input and the result reaches memory.
 #include "common/pixels.cuh"
-#include "cues/params.h"
+#include "cues/pixel.h"
 #include "nearest/point.cuh"
 
 namespace edgekit {
@@ -32,10 +32,6 @@ __global__ void __launch_bounds__(kPixelThreads) opponent_kernel(const OpponentP
   }
 }
 
-__device__ __forceinline__ float squashed(float value, float knee) {
-  return value / (magnitude(value) + knee);
-}
-
 __global__ void __launch_bounds__(kPixelThreads) cue_labels_kernel(const CueLabelsParams p) {
   const PixelOfThread at(p.height, p.width);
   if (!at.inside) return;
@@ -43,15 +39,9 @@ __global__ void __launch_bounds__(kPixelThreads) cue_labels_kernel(const CueLabe
   const int64_t pixel = int64_t(at.y) * p.width + at.x;
   uint8_t* labels = p.labels + at.image * 4 * area + pixel;
 
-  const int dither_rank = 2 * ((at.x + at.y) % 2) + at.y % 2;
-  const float dither = (dither_rank + 0.5f) / 4;
-  const float last_bin = p.bins - 1;
 #pragma unroll
-  for (int c = 0; c < 3; ++c) {
-    const float value = p.planes[(at.image * 3 + c) * area + pixel];
-    const float shade = c == 0 ? value : (squashed(value, p.colour_knee) + 1) / 2;
-    labels[c * area] = uint8_t(smaller(larger(shade * last_bin + dither, 0.0f), last_bin));
-  }
+  for (int c = 0; c < 3; ++c)
+    labels[c * area] = bin_of(p, p.planes[(at.image * 3 + c) * area + pixel], c > 0, at.y, at.x);
 
   const float* finer =
       p.finer + at.image * p.derivatives * 4 * area + int64_t(at.y) * 4 * p.width + 2 * at.x;

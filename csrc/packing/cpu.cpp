@@ -235,6 +235,24 @@ Product product_of(const float* input, int rows, int row_stride, const Matrix& m
   return product;
 }
 
+void peak_products(const PeakParams& p, int threads) {
+  parallel_for(threads, threads, [&](int64_t) {
+    constexpr int kPanelDepth = kPeakDepth + 2;
+    alignas(64) float input[(kPeakRows + kSpareRows) * kPeakDepth] = {};
+    alignas(64) float weights[kPanelDepth * kPeakColumns] = {};
+    alignas(64) float sums[kPeakRows * kPeakColumns];
+    const Grid grid{0, 1};
+    Product product{input, kPeakRows, kPeakDepth, kPeakDepth, weights, kPeakColumns, kPanelDepth};
+    product.grids = &grid;
+    for (int round = 0; round < p.rounds; ++round) {
+      asm volatile("" : : "r"(input), "r"(weights), "r"(sums) : "memory");
+      multiply(p.arithmetic, product, [to = +sums](int i, int c, auto v) EDGEKIT_LAMBDA {
+        store(to + i * kPeakColumns + c, v);
+      });
+    }
+  });
+}
+
 void narrow_matrix(const NarrowMatrixParams& p, int threads) {
   const bool spread_first = p.linear && spreads(p.arithmetic, p.depth);
   parallel_for(ceil_div(p.columns, kPanel), threads, [&](int64_t panel) {

@@ -13,4 +13,12 @@ struct NarrowMatrixParams {
   bool linear;  // each row of the other operand lies in one piece, so it can be spread
 };
 
+// Has each thread multiply operands that stay in its L1 cache, to measure the peak rate.
+struct PeakParams {
+  int rounds;  // of kPeakRows × kPeakDepth × kPeakColumns multiply-adds
+  Arithmetic arithmetic;
+};
+
+constexpr int kPeakRows = 24, kPeakDepth = 128, kPeakColumns = 32;  // the depth is in words
+
 }  // namespace edgekit

@@ -7,6 +7,18 @@
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
+// Bytes are divided as a caller would divide them, so that both forms give the same bits.
+constexpr auto kShades = [] {
+  struct {
+    float of[256];
+  } shades{};
+  for (int i = 0; i < 256; ++i) shades.of[i] = i / 255.0f;
+  return shades;
+}();
+
+EDGEKIT_INLINE float shade(uint8_t value) { return kShades.of[value]; }
+EDGEKIT_INLINE float shade(float value) { return value; }
+
 template <class T>
 void prepare_row(const PrepareParams p, int64_t row) {
   const int64_t* strides = p.pixels.strides;
@@ -16,7 +28,7 @@ void prepare_row(const PrepareParams p, int64_t row) {
   float* to = static_cast<float*>(p.output) + row * p.out_width * 3;
   const auto copy = [&](int x, int source) EDGEKIT_LAMBDA {
     for (int c = 0; c < 3; ++c)
-      to[3 * x + c] = from[source * strides[3] + c * strides[1]] * p.scale[c] + p.shift[c];
+      to[3 * x + c] = shade(from[source * strides[3] + c * strides[1]]) * p.scale[c] + p.shift[c];
   };
   const auto mirror = [&](int x) { copy(x, source_of(x, p.margin, p.width, p.padded_width)); };
   for (int x = 0; x < p.margin; ++x) mirror(x);

@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(kPixelThreads) prepare_kernel(const PreparePar
   const int x = source_of(at.x, p.margin, p.width, p.padded_width);
 #pragma unroll
   for (int c = 0; c < 3; ++c) {
-    const float value = sample(p.pixels, p.bytes, at.image, c, y, x);
+    const float value = sample(p.pixels, p.bytes, at.image, c, y, x) * (p.bytes ? 1 / 255.f : 1);
     static_cast<T*>(p.output)[at.index * 3 + c] = T(value * p.scale[c] + p.shift[c]);
   }
 }

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from edgekit.classical.filters import LUMA, Separable, filtered, sobel_gaussian
-from edgekit.ops import halfdisc_chi2
+from edgekit.ops import halfdisc_chi2, runtime
 from edgekit.ops.cues import cue_labels, opponent
 
 ORIENTATIONS = 8
@@ -31,6 +31,13 @@ _DERIVATIVES = (
 )
 
 
+def _halved(planes: Tensor) -> Tensor:
+    if not runtime.on_cpu(planes.device):
+        return F.avg_pool2d(planes, 2)
+    rows = planes[:, :, ::2] + planes[:, :, 1::2]  # Several times faster than pooling, on a CPU.
+    return (rows[..., ::2] + rows[..., 1::2]).mul_(0.25)
+
+
 def pyramid(pixels: Tensor, matrix: Tensor, levels: int) -> list[Tensor]:
     """The opponent channels that `matrix` gives, each level half the size of the one before.
 
@@ -38,7 +45,7 @@ def pyramid(pixels: Tensor, matrix: Tensor, levels: int) -> list[Tensor]:
     """
     stack = [opponent(pixels, matrix, 2 ** (levels - 1))]
     while len(stack) < levels:
-        stack.append(F.avg_pool2d(stack[-1], 2))
+        stack.append(_halved(stack[-1]))
     return stack
 
 

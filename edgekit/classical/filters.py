@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from edgekit.ops import runtime
-from edgekit.ops.correlate import correlate
+from edgekit.ops.correlate import correlate, largest_side
 from edgekit.ops.memory import empty
 
 Taps = tuple[float, ...]
@@ -64,9 +64,10 @@ def _on_device(bank: tuple[Separable, ...], device: torch.device) -> _DeviceBank
 
 def filtered(planes: Tensor, bank: tuple[Separable, ...]) -> Tensor:
     """B×filters×H×W, by correlation with B×P×H×W planes. Borders repeat."""
-    if not runtime.on_cpu(planes.device):
-        return correlate(planes, *_on_device(bank, planes.device))
-    # Torch's convolution is several times slower on one channel.
+    taps, sources = _on_device(bank, planes.device)
+    if not runtime.on_cpu(planes.device) or taps.shape[-1] <= largest_side(planes.device):
+        return correlate(planes, taps, sources)
+    # On a CPU, larger filters are cheaper as two passes.
     result = empty((len(planes), len(bank), *planes.shape[2:]), planes)
     for image, responses in zip(planes.contiguous().numpy(), result.numpy(), strict=True):
         for one, response in zip(bank, responses, strict=True):

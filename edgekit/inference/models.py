@@ -11,6 +11,7 @@ import torch
 from edgekit.classical import learned
 from edgekit.inference.graphs import Replayed
 from edgekit.inference.precision import Runner, choose_dtype
+from edgekit.inference.taping import Taped
 from edgekit.network import store
 from edgekit.network.detail import check_detail
 from edgekit.network.fused import FusedNBED
@@ -44,7 +45,10 @@ def _load_network(path: Path, detail: float, *settings: Hashable) -> BatchDetect
     check_detail(detail, fused.config.planes, path)
     if fused.config.planes > 1:
         fused = fused.at_detail(detail)
-    return Replayed(Runner(fused, fused.dtype))
+    runner = Runner(fused, fused.dtype)
+    # Backbones and the paper's decoder need torch between the kernels, or too much memory.
+    is_small = fused.config.decoder == "light" and not fused.config.backbone
+    return Replayed(Taped(runner) if is_small else runner)
 
 
 def _load_combiner(path: Path, device: torch.device) -> BatchDetector:

@@ -45,11 +45,12 @@ def _fits(
     coarse: Tensor | None,
     weights: list[Tensor],
 ) -> bool:
-    if not runtime.on_gpu(derivatives):
-        return runtime.is_cpu_float32(derivatives)
     hidden, twice_the_inputs = weights[0].shape
     return (
-        derivatives.dtype == torch.float32
+        runtime.has_kernel(derivatives)
+        and derivatives.dtype == torch.float32
+        and derivatives.shape[1] <= _edgekit.COMBINE_BASIS
+        and len(weights[2]) <= _edgekit.COMBINE_OUTPUTS
         and steering.shape[1] <= _edgekit.COMBINE_ORIENTATIONS
         and hidden <= _edgekit.COMBINE_HIDDEN
         and twice_the_inputs <= 2 * _edgekit.COMBINE_INPUTS

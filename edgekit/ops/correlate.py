@@ -1,4 +1,4 @@
-"""A bank of small filters on float32 planes, in one launch on a GPU."""
+"""A bank of small filters on float32 planes, in one launch."""
 
 import torch
 import torch.nn.functional as F
@@ -19,9 +19,14 @@ def _shape(planes: Tensor, taps: Tensor) -> tuple[int, ...]:
     return planes.shape[0], taps.shape[0], *planes.shape[2:]
 
 
+def largest_side(device: torch.device) -> int:
+    """Of the filters that the kernel takes."""
+    return _edgekit.MAX_CPU_FILTER_SIDE if runtime.on_cpu(device) else _edgekit.MAX_FILTER_SIDE
+
+
 def _fits(planes: Tensor, taps: Tensor, _: Tensor | None) -> bool:
-    small = taps.shape[-1] <= _edgekit.MAX_FILTER_SIDE
-    return small and runtime.on_gpu(planes) and planes.dtype == taps.dtype == torch.float32
+    small = taps.shape[-1] <= largest_side(planes.device)
+    return small and runtime.has_kernel(planes) and planes.dtype == taps.dtype == torch.float32
 
 
 def _native(target: runtime.Target, planes: Tensor, taps: Tensor, sources: Tensor | None) -> Tensor:

@@ -1,4 +1,4 @@
-"""What learned pb-lite takes its half-disc gradients of, in one launch each on a GPU."""
+"""What learned pb-lite takes its half-disc gradients of."""
 
 import torch
 import torch.nn.functional as F
@@ -54,7 +54,7 @@ def _native_opponent(
 
 def _fits_opponent(pixels: Tensor, matrix: Tensor, _: int) -> bool:
     is_rgb = pixels.dtype in (torch.uint8, torch.float32) and pixels.shape[1] == 3
-    return is_rgb and runtime.on_gpu(pixels) and matrix.dtype == torch.float32
+    return is_rgb and runtime.has_kernel(pixels) and matrix.dtype == torch.float32
 
 
 #: A 3×3 matrix times the mean of each 2×2 pixels of B×3×H×W images, with the last row and column
@@ -82,7 +82,6 @@ def texton_features(finer: Tensor) -> Tensor:
 def plain_cue_labels(planes: Tensor, finer: Tensor, dictionary: Tensor, bins: int) -> Tensor:
     colours = _squashed(planes[:, 1:], _COLOUR_KNEE).add_(1).div_(2)
     shades = torch.cat([planes[:, :1], colours], dim=1).mul_(bins - 1)
-    # A dither of one bin's width makes the bins soft, so a gentle slope draws no contour lines.
     for rank, (y, x) in enumerate(_DITHER_ORDER):
         shades[..., y::2, x::2].add_((rank + 0.5) / 4)
     textons = nearest(texton_features(finer), dictionary).view_as(planes[:, :1])
@@ -124,5 +123,5 @@ cue_labels = runtime.define(
     _native_cue_labels,
     plain_cue_labels,
     fake=lambda planes, *_: planes.new_empty(_labels_shape(planes), dtype=torch.uint8),
-    fits=lambda planes, *_: runtime.on_gpu(planes) and planes.dtype == torch.float32,
+    fits=lambda planes, *_: runtime.has_kernel(planes) and planes.dtype == torch.float32,
 )

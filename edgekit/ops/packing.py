@@ -1,5 +1,6 @@
 """The layouts in which the kernels read a depth × columns matrix of weights."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -33,6 +34,14 @@ def narrowed(matrix: Tensor, arithmetic: Arithmetic, linear: bool = True) -> Ten
         linear=linear,
     )
     return output
+
+
+def peak_products(arithmetic: Arithmetic, rounds: int) -> int:
+    """Keep every thread multiplying at its peak rate for a while, and count the multiply-adds."""
+    target = runtime.Target(runtime.instruction_set, threads=torch.get_num_threads())
+    _edgekit.peak_products(target, rounds=rounds, arithmetic=arithmetic)
+    in_a_word = 4 // getattr(torch, arithmetic).itemsize
+    return target.threads * rounds * _edgekit.PEAK_WORDS * in_a_word
 
 
 def fragments(matrix: Tensor) -> Tensor:

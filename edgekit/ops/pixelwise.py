@@ -76,7 +76,7 @@ def _native_prepare(
         out_width=output.shape[2],
         margin=margin,
         bytes=is_bytes,
-        scale=[1 / (255 * d if is_bytes else d) for d in deviation],
+        scale=[1 / d for d in deviation],
         shift=[-m / d for m, d in zip(mean, deviation, strict=True)],
         precision=runtime.PRECISIONS[output.dtype],
     )

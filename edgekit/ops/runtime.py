@@ -164,6 +164,12 @@ def observed(observer: Callable[[Launch], None] | None) -> Iterator[None]:
         _observer.reset(token)
 
 
+def can_replay(device: torch.device) -> bool:
+    """Whether kernels may run from a tape, where neither an observer nor a compiler sees them."""
+    traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return on_cpu(device) and not traced and _observer.get() is None
+
+
 def _requires_grad(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(_requires_grad(part) for part in value)

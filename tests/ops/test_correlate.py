@@ -15,15 +15,16 @@ from edgekit.ops import correlate
         ((2, 1, 2, 5), 31, [0, 0]),
     ],
 )
-def test_matches_the_definition(gpu, shape, side, sources):
+def test_matches_the_definition(device, shape, side, sources):
     planes = torch.randn(shape[::-1]).permute(3, 2, 1, 0)
     read = sources or range(shape[1])
+    side = min(side, correlate.largest_side(torch.device(device)))
     taps = torch.randn(len(read), side, side) / side
     exact = [
         [ndimage.correlate(image[i], t, mode="nearest") for i, t in zip(read, taps, strict=True)]
         for image in planes.double().numpy()
     ]
-    picked = sources and torch.tensor(sources, dtype=torch.int32, device=gpu)
+    picked = sources and torch.tensor(sources, dtype=torch.int32, device=device)
     for form in (correlate.correlate, correlate.plain):
-        result = form(planes.to(gpu), taps.to(gpu), picked)
+        result = form(planes.to(device), taps.to(device), picked)
         np.testing.assert_allclose(result.cpu(), exact, atol=1e-5)
