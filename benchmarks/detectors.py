@@ -11,16 +11,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 import peers
+import tifffile
 import torch
 from peers import paper_weights
 from PIL import Image
 from timing import Call, Row, parser, photo, race, report
 from torch.profiler import ProfilerActivity, profile
+from typer.testing import CliRunner
 
 import edgekit
-from edgekit.batch.jobs import plan
-from edgekit.batch.render import Style
-from edgekit.batch.run import run_jobs
+from edgekit.cli import app
 from edgekit.inference.graphs import CAPTURE_AT
 
 IMAGE = photo(481, 321)
@@ -93,38 +93,46 @@ def memory_rows(folder: Path) -> Iterator[Row]:
         yield row
 
 
+def _command(*arguments: object) -> None:
+    result = CliRunner().invoke(app, [str(argument) for argument in arguments])
+    assert result.exit_code == 0, result.output
+
+
 def interface_rows(folder: Path) -> Iterator[Row]:
-    count, image = 16, IMAGE[:320, :480].copy()
+    count = 16
+    image = IMAGE[:320, :480].copy()
     tensor = torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255
+    frames = np.stack([np.roll(image, index, axis=1) for index in range(count)])
     (folder / "in").mkdir()
-    writer = cv2.VideoWriter(
-        str(folder / "in.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (480, 320)
-    )
-    for index in range(count):
-        cv2.imwrite(str(folder / f"in/{index}.jpg"), image)
-        writer.write(np.roll(image, index, axis=1))
+    tifffile.imwrite(folder / "in.tif", frames)
+    codec = cv2.VideoWriter.fourcc(*"mp4v")
+    writer = cv2.VideoWriter(str(folder / "in.mp4"), codec, 25, (480, 320))
+    for index, frame in enumerate(frames):
+        cv2.imwrite(str(folder / f"in/{index}.jpg"), frame)
+        writer.write(frame)
     writer.release()
 
-    def files(name: str, detector: Call) -> None:
-        assert not list(run_jobs(plan([folder / name], folder / "out", ".png"), detector, Style()))
-
-    for name, detector in DETECTORS.items():
-        single = {
-            "array": image,
-            "tensor": tensor,
-            "PIL": Image.fromarray(image),
-            "file": folder / "in/0.jpg",
-        }
+    single = {
+        "array": image,
+        "tensor": tensor,
+        "PIL": Image.fromarray(image),
+        "file": folder / "in/0.jpg",
+    }
+    for name in ("nbed", "pblite"):
+        detector = DETECTORS[name]
+        options = "--detector", name, "--device", "cpu", "-o", folder / "out", "--overwrite"
         calls: dict[str, Call] = {kind: partial(detector, x) for kind, x in single.items()}
-        calls["batch"] = partial(detector, tensor.repeat(count, 1, 1, 1))
         calls |= {
-            "folder": partial(files, "in", detector),
-            "video": partial(files, "in.mp4", detector),
+            "batch": partial(detector, tensor.repeat(count, 1, 1, 1)),
+            "folder": partial(_command, "detect", folder / "in", *options),
+            "stack": partial(_command, "detect", folder / "in.tif", *options),
+            "video": partial(_command, "detect", folder / "in.mp4", *options),
+            "SVG": partial(_command, "detect", folder / "in", "--format", "svg", *options),
+            "regions": partial(_command, "segment", folder / "in", *options),
         }
         times = race(calls, seconds=0.5)
-        yield {"ms an image": name} | {
-            k: t / (1 if k in single else count) for k, t in times.items()
-        }
+        each = {kind: time / (1 if kind in single else count) for kind, time in times.items()}
+        yield {"ms an image": name, **each}
 
 
 def startup_rows(folder: Path) -> Iterator[Row]:

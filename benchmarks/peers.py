@@ -1,21 +1,20 @@
 """What edgekit is timed against."""
 
 from collections.abc import Sequence
-
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from timm.layers import Mlp
-from edgekit.network import store
-from edgekit.network.config import CONFIGS
-from edgekit.network.model import NBED
 from timm.models.metaformer import LayerNorm2dNoBias, MetaFormerBlock, SepConv, StarReLU
 
 import edgekit
 from edgekit.classical.classic import FILTER_ORIENTATIONS, FILTER_SIGMAS
 from edgekit.classical.filters import filter_bank
+from edgekit.network import store
+from edgekit.network.config import CONFIGS
+from edgekit.network.model import NBED
 from edgekit.ops.halfdisc import masks
 
 

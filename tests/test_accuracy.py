@@ -18,13 +18,17 @@ def scene(seed):
     regions = np.zeros(SIZE, np.uint8)
     for region in range(1, 6):
         centre = rng.randint(30, 210), rng.randint(30, 130)
-        cv2.ellipse(regions, centre, rng.randint(20, 60, 2).tolist(), 40 * region, 0, 360, region, -1)
+        cv2.ellipse(
+            regions, centre, rng.randint(20, 60, 2).tolist(), 40 * region, 0, 360, region, -1
+        )
     image = rng.uniform(50, 205, (6, 3))[regions]
     for region in range(6):
         grain = ndimage.gaussian_filter(rng.standard_normal(SIZE), rng.uniform(0.6, 1.2))
         image += (rng.uniform(5, 35) * grain / grain.std() * (regions == region))[..., None]
     steps = [np.diff(regions, axis=axis, append=regions.take([-1], axis)) != 0 for axis in (0, 1)]
-    return ndimage.gaussian_filter(image, (0.6, 0.6, 0)).clip(0, 255).astype(np.uint8), np.any(steps, 0)
+    return ndimage.gaussian_filter(image, (0.6, 0.6, 0)).clip(0, 255).astype(np.uint8), np.any(
+        steps, 0
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 from copy import deepcopy
+from dataclasses import replace
 
 import torch
 
 import edgekit
 from edgekit.training import losses
+from edgekit.training.data import Windows
 from edgekit.training.layers import native_layers
 from edgekit.training.models import starting_model
-from edgekit.training.data import Windows
 from edgekit.training.recipes import PRESETS
-from dataclasses import replace
 
 
 def test_native_layers_give_torchs_gradients(launches):
