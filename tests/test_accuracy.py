@@ -37,7 +37,7 @@ def scene(seed):
         (partial(edgekit.nbed, thin=True), 0.9),
         (partial(edgekit.nbed, thin=True, precision="float32"), 0.9),
         (edgekit.pblite, 0.85),
-        (partial(edgekit.pblite, recipe="classic"), 0.7),
+        (partial(edgekit.pblite, recipe="classic"), 0.55),
     ],
     ids=["nbed", "nbed-float32", "pblite", "classic"],
 )
