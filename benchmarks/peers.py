@@ -45,7 +45,8 @@ def pblite_as_written(image: np.ndarray) -> np.ndarray:
     responses = np.stack([cv2.filter2D(grey, cv2.CV_32F, f).ravel() for f in bank], axis=1)
     stop = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
     textons = cv2.kmeans(responses, 64, None, stop, 1, cv2.KMEANS_PP_CENTERS)[1].reshape(grey.shape)
-    texture, brightness = mask_convolution(textons, 64), mask_convolution(grey // 8, 32)
+    texture = mask_convolution(textons, 64)
+    brightness = mask_convolution(grey // 8, 32)
     result = texture.mean((0, 1)) * brightness.mean((0, 1)) * edgekit.canny(image, device="cpu")
     return result / result.max()
 

@@ -163,7 +163,7 @@ def main() -> None:
     parser.add_argument("bsds", type=Path)
     parser.add_argument("--detectors", default="fast,pblite")
     parser.add_argument("--photos", type=int, default=16, help="a multiple of 4")
-    parser.add_argument("--factors", type=int, nargs="+", default=FACTORS)
+    parser.add_argument("--factors", type=int, nargs="*", default=FACTORS)
     parser.add_argument("--only", choices=["scores", "outlines", "times"])
     options = parser.parse_args()
     photos = landscapes(options.bsds, "val", options.photos)

@@ -88,7 +88,8 @@ def _cell(value: Any) -> str:
 
 def report(tables: Iterable[tuple[str, Iterable[Row]]], path: Path | None) -> None:
     """Print and write each table as soon as it is measured."""
-    console, measured = Console(width=140, markup=False, highlight=False), {}
+    console = Console(width=140, markup=False, highlight=False)
+    measured = {}
     cpu = f"{platform.machine()}, {runtime.instruction_set}, {torch.get_num_threads()} threads"
     gpu = f", {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     console.print(f"{cpu}{gpu}; torch {torch.__version__}")

@@ -49,7 +49,8 @@ def save_sheet(panels: dict[str, np.ndarray], path: Path, columns: int) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: expected a name that ends in {' or '.join(_SUFFIXES)}")
     height, width = next(iter(panels.values())).shape[:2]
-    rows, aspect = math.ceil(len(panels) / columns), min(max(height / width, 0.3), 2)
+    rows = math.ceil(len(panels) / columns)
+    aspect = min(max(height / width, 0.3), 2)
     size = columns * _PANEL_INCHES, rows * (_PANEL_INCHES * aspect + 0.3)
     figure = Figure(figsize=size, layout="constrained")
     for number, (title, panel) in enumerate(panels.items(), 1):

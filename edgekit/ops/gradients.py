@@ -34,7 +34,8 @@ def _input_gradient(ctx: Any, x: Tensor, weight: Tensor, gradient: Tensor) -> Te
     if ctx.stride == 1:
         reversed_weight = weight.flip(2, 3).transpose(0, 1)
         return _convolved(gradient, reversed_weight, None, 1, weight.shape[2] - 1 - ctx.padding)
-    planes, gradient = x.permute(0, 3, 1, 2), gradient.permute(0, 3, 1, 2)
+    planes = x.permute(0, 3, 1, 2)
+    gradient = gradient.permute(0, 3, 1, 2)
     layout = ([ctx.stride] * 2, [ctx.padding] * 2, [1, 1], False, [0, 0], 1)
     wanted = [True, False, False]
     result = torch.ops.aten.convolution_backward(gradient, planes, weight, None, *layout, wanted)
