@@ -108,7 +108,7 @@ def detector_named(name: str) -> Detector:
 
 def print_scores(names: Sequence[str], photos: Sequence[Photo], factors: Sequence[int]) -> None:
     columns = ["alone", *(f"{factor}x" for factor in factors), "mosaic"]
-    table = Table("detector", *columns, title=f"ODS (crispness) on {len(photos)} val photos")
+    table = Table("detector", *columns, title=f"ODS (crispness) on {len(photos)} photos")
     for name in names:
         detect = detector_named(name)
         rows = {name: detect}
@@ -164,9 +164,10 @@ def main() -> None:
     parser.add_argument("--detectors", default="fast,pblite")
     parser.add_argument("--photos", type=int, default=16, help="a multiple of 4")
     parser.add_argument("--factors", type=int, nargs="*", default=FACTORS)
+    parser.add_argument("--split", default="val")
     parser.add_argument("--only", choices=["scores", "outlines", "times"])
     options = parser.parse_args()
-    photos = landscapes(options.bsds, "val", options.photos)
+    photos = landscapes(options.bsds, options.split, options.photos)
     if options.only in (None, "times"):
         # First, since a new process starts from its parent's peak.
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:

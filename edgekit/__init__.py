@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from edgekit.shapes.tracing import Contour, contours
     from edgekit.training.run import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Contour",
     "canny",

@@ -10,10 +10,10 @@ from scenes import shapes
 import edgekit
 
 DATA = Path(__file__).parent / "data"
-exact_nbed = partial(edgekit.nbed, precision="float32")
 DETECTORS = {
-    "fast": exact_nbed,
-    "format1": partial(exact_nbed, weights=DATA / "weights-format-1.safetensors"),
+    "format1": partial(
+        edgekit.nbed, precision="float32", weights=DATA / "weights-format-1.safetensors"
+    ),
     "pblite": edgekit.pblite,
     "classic": partial(edgekit.pblite, recipe="classic"),
     "canny": edgekit.canny,

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from scenes import shapes
+from scipy import ndimage
 
 import edgekit
 from edgekit.network import store
@@ -48,3 +49,22 @@ def test_weights_with_one_plane_refuse_another_detail_by_name():
 def test_a_detail_outside_the_range_is_refused(detail):
     with pytest.raises(ValueError, match="expected a detail from 0 to 1"):
         edgekit.nbed(shapes(), detail=detail)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 6, 7, 9, 12, 15])
+@pytest.mark.parametrize("detail", [0.5, 1])
+def test_a_pen_stroke_of_any_width_is_one_or_two_unbroken_lines(width, detail):
+    y, x = np.mgrid[:128, :128]
+    cover = np.clip(width / 2 + 0.5 - np.abs(np.hypot(y - 63.3, x - 64.2) - 45), 0, 1)
+    lines = edgekit.nbed((245 - 230 * cover).astype(np.uint8), detail=detail, thin=True) > 0.2
+    regions, _ = ndimage.label(~lines)
+    assert regions[0, 0] != regions[64, 64]
+    assert lines.sum() < 2 * 8 * 45  # The most pixels that two such circles have.
+    if width >= 5:
+        assert regions[63, 19] not in (0, regions[0, 0], regions[64, 64])
+
+
+def test_the_shipped_details_draw_more_and_more(photo):
+    inks = [edgekit.nbed(photo, detail=detail).sum() for detail in (0, 0.25, 0.5, 0.75, 1)]
+    assert inks == sorted(inks)
+    assert inks[-1] > 1.5 * inks[0]
