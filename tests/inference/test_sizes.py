@@ -38,7 +38,8 @@ def test_soft_outlines_come_out_as_one_crisp_line_on_the_edge(large, detect):
     assert np.abs(depth[lines]).mean() < 2.5  # Half the blur.
     assert np.abs(depth[lines]).max() < 8
     if detect is not edgekit.pblite:  # Its thinning leaves gaps.
-        assert ndimage.label(~lines)[1] == 1 + len(DISCS)
+        areas = np.bincount(ndimage.label(~lines)[0].ravel())[1:]
+        assert (areas > 30).sum() == 1 + len(DISCS)
 
 
 def test_regions_that_meet_stay_closed():

@@ -30,6 +30,14 @@ JOBS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _hearing_ctrl_c():
+    """A process that was started in the background inherits a handler that ignores it."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
 @pytest.mark.parametrize("name", JOBS)
 def test_ctrl_c_stops_the_loop_itself(name, monkeypatch):
     native = getattr(_edgekit, name)
