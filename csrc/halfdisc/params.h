@@ -4,7 +4,7 @@
 
 namespace edgekit {
 
-// One step along a row changes a half-disc's count by at most 2r + 2, which must fit a signed byte.
+// One step down changes a half-disc's count by at most 2r + 2, which must fit a signed byte.
 constexpr int kMaxRadius = 60;
 constexpr int kMaxRadii = 8;
 constexpr int kMaxOrientations = 16;

@@ -6,7 +6,7 @@
 namespace edgekit {
 
 const DiscTaps* plan_taps(const HalfdiscParams& p) {
-  enum Kind { kWedge, kEntering, kLeaving, kCrossing, kKinds };
+  enum Kind { kWedge, kEntering, kLeaving, kCrossingIn, kCrossingOut, kKinds };
   thread_local std::vector<int> lists[kMaxRadii][kKinds][2 * kMaxOrientations];
   thread_local DiscTaps discs[kMaxRadii];
   const int n = p.orientations;
@@ -23,9 +23,9 @@ const DiscTaps* plan_taps(const HalfdiscParams& p) {
     for (auto& kind : list)
       for (auto& taps : kind) taps.clear();
     int area = 0;
-    for (int dy = -radius; dy <= radius; ++dy) {
-      for (int dx = -radius - 1; dx <= radius; ++dx) {
-        const int now = wedge_at(p, radius, dx, dy), before = wedge_at(p, radius, dx + 1, dy);
+    for (int dy = -radius - 1; dy <= radius; ++dy) {
+      for (int dx = -radius; dx <= radius; ++dx) {
+        const int now = wedge_at(p, radius, dx, dy), before = wedge_at(p, radius, dx, dy + 1);
         const int tap = dy * kTileStride + dx;
         if (now != kOutside) {
           list[kWedge][now].push_back(tap);
@@ -37,11 +37,10 @@ const DiscTaps* plan_taps(const HalfdiscParams& p) {
         } else if (now == kOutside) {
           list[kLeaving][before].push_back(tap);
         } else if (wedge_at(p, inner, dx, dy) == kOutside ||
-                   wedge_at(p, inner, dx + 1, dy) == kOutside) {
-          // Every first half but orientation 0's lies left of its diameter, and that one is level.
-          for (int k = 1; k < n; ++k)
-            if (in_first_half(now, k) && !in_first_half(before, k))
-              list[kCrossing][k].push_back(tap);
+                   wedge_at(p, inner, dx, dy + 1) == kOutside) {
+          for (int k = 0; k < n; ++k)
+            if (in_first_half(now, k) != in_first_half(before, k))
+              list[in_first_half(now, k) ? kCrossingIn : kCrossingOut][k].push_back(tap);
         }
       }
     }
@@ -50,10 +49,9 @@ const DiscTaps* plan_taps(const HalfdiscParams& p) {
     };
     for (int w = 0; w < 2 * n; ++w) {
       disc.wedge[w] = span(kWedge, w);
-      disc.entering[w] = span(kEntering, w);
-      disc.leaving[w] = span(kLeaving, w);
+      disc.rim[w] = {span(kEntering, w), span(kLeaving, w)};
     }
-    for (int k = 0; k < n; ++k) disc.crossing[k] = span(kCrossing, k);
+    for (int k = 0; k < n; ++k) disc.crossing[k] = {span(kCrossingIn, k), span(kCrossingOut, k)};
     disc.half_area = area / 2;
     inner = radius;
   }
