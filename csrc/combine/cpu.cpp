@@ -1,147 +1,151 @@
 // x = [√|steering · derivatives|, cues, coarse resized bilinearly], at each pixel and orientation
 // output = second · relu(first · [x, the mean of x over the orientations])
 //
-// Lanes are pixels. The matrices are too small for the matrix kernel: a few hidden units at a time
-// stay in registers from the first layer to the second, and x is never a whole plane.
+// The matrices are small and the pixels many, so the matrix kernel takes them the other way round:
+// its rows are weights, and its panels are a run of pixels. x is never a whole plane.
 #include "combine/params.h"
+#include "common/matmul.h"
 #include "common/resize.h"
 #include "common/threads.h"
 
 namespace edgekit::EDGEKIT_ISA {
 namespace {
 
-constexpr int kUnits = 8;
+constexpr int kVectors = 4;
+constexpr int kRun = kVectors * kLanes;
 
-// The weights by groups of units, with zeros after the last one.
-struct Group {
-  Vector<float, kUnits> bias;
-  Vector<float, kUnits> own[kCombineInputs], shared[kCombineInputs];
-  Vector<float, kUnits> second[kCombineOutputs];
-};
+// Up to `Depth` values for each pixel of a run.
+template <int Depth>
+struct alignas(64) Panels {
+  float values[kRun / kPanel][Depth][kPanel];
 
-// A weight of `steering` that is not 0. Most are.
-struct Term {
-  int derivative;
-  float weight;
-};
+  EDGEKIT_INLINE float* at(int row, unsigned pixel) {
+    return &values[pixel / kPanel][row][pixel % kPanel];
+  }
 
-struct Plan {
-  Group groups[kCombineHidden / kUnits] = {};
-  Term terms[kCombineInputs * kCombineOrientations][kCombineBasis];
-  int term_counts[kCombineInputs * kCombineOrientations] = {};
-
-  explicit Plan(const CombineParams& p) {
-    const int inputs = p.filters + p.cue_count + p.handed;
-    for (int unit = 0; unit < p.hidden; ++unit) {
-      Group& group = groups[unit / kUnits];
-      const int lane = unit % kUnits;
-      group.bias[lane] = p.first_bias[unit];
-      for (int f = 0; f < inputs; ++f) {
-        group.own[f][lane] = p.first[unit * 2 * inputs + f];
-        group.shared[f][lane] = p.first[(unit * 2 + 1) * inputs + f] / p.orientations;
-      }
-      for (int i = 0; i < p.outputs; ++i) group.second[i][lane] = p.second[i * p.hidden + unit];
+  // Fills a row from a plane, in which `count` pixels are left.
+  EDGEKIT_INLINE void read(int row, const float* from, int count) {
+    if (count >= kRun) {
+      EDGEKIT_UNROLL for (int i = 0; i < kRun; i += kLanes) store(at(row, i), load(from + i));
+    } else {
+      for (int i = 0; i < kRun; ++i) *at(row, i) = i < count ? from[i] : 0;
     }
-    for (int i = 0; i < p.filters * p.orientations; ++i)
-      for (int d = 0; d < p.basis; ++d)
-        if (const float weight = p.steering[i * p.basis + d]; weight != 0)
-          terms[i][term_counts[i]++] = {d, weight};
+  }
+
+  // Calls `epilogue(row, pixel, sums)` on the product of `rows` rows of weights with these.
+  template <class Epilogue>
+  EDGEKIT_INLINE void weigh(const float* weights, int rows, int stride, int depth,
+                            const Epilogue& epilogue) {
+    const Product product{weights, rows, stride, depth, at(0, 0), kRun, Depth};
+    int row = 0;
+    for (; row + 2 <= rows; row += 2)
+      multiply_tile<Float32, Floats, 2, kVectors>(product, row, 0, epilogue);
+    if (row < rows) multiply_tile<Float32, Floats, 1, kVectors>(product, row, 0, epilogue);
   }
 };
 
-EDGEKIT_INLINE Floats load_some(const float* from, int count) {
-  if (count >= kLanes) return load(from);
-  Floats v{};
-  for (int i = 0; i < count; ++i) v[i] = from[i];
-  return v;
+// A run touches more planes than the processor can follow by itself.
+EDGEKIT_INLINE void prefetch_next_run(const float* run) {
+  EDGEKIT_UNROLL for (int i = kRun; i < 2 * kRun; i += kPanel) __builtin_prefetch(run + i);
 }
 
-// units += weights · x
-EDGEKIT_INLINE void add_layer(const Vector<float, kUnits>* weights, const Floats* x, int inputs,
-                              Floats (&units)[kUnits]) {
-  const float* weight = reinterpret_cast<const float*>(weights);
-  for (int f = 0; f < inputs; ++f, weight += kUnits)
-    EDGEKIT_UNROLL for (int u = 0; u < kUnits; ++u) units[u] += weight[u] * x[f];
+using Inputs = Panels<kCombineInputs + 1>;  // An odd depth keeps them on different cache sets.
+
+struct Run {
+  int64_t image, pixel;
+  int count;
+  // A row of `line` floats for each handed plane.
+  const float* resized;
+  ptrdiff_t line;
+};
+
+EDGEKIT_INLINE void gather(const CombineParams& p, const Run& run, Inputs* x) {
+  const int n = p.orientations;
+  const int64_t area = int64_t(p.height) * p.width;
+  Panels<kCombineBasis> basis;
+  for (int d = 0; d < p.basis; ++d) {
+    const float* from = p.derivatives + (run.image * p.basis + d) * area + run.pixel;
+    prefetch_next_run(from);
+    basis.read(d, from, run.count);
+  }
+  for (int f = 0; f < p.filters; ++f)
+    basis.weigh(p.steering + f * n * p.basis, n, p.basis, p.basis,
+                [=](int k, int i, auto v)
+                    EDGEKIT_LAMBDA { store(x[k].at(f, i), root(magnitude(v))); });
+  for (int cue = 0; cue < p.cue_count; ++cue)
+    for (int k = 0; k < n; ++k) {
+      const float* from = p.cues + ((run.image * p.cue_count + cue) * n + k) * area + run.pixel;
+      prefetch_next_run(from);
+      x[k].read(p.filters + cue, from, run.count);
+    }
+  for (int i = 0; i < p.handed; ++i)
+    for (int k = 0; k < n; ++k)
+      x[k].read(p.filters + p.cue_count + i, run.resized + (i * n + k) * run.line, run.count);
 }
 
-// `resized` has a row of `line` floats for each handed plane.
-void combine_pixels(const CombineParams& p, const Plan& plan, int64_t image, int y, int left,
-                    const float* resized, ptrdiff_t line) {
+void combine_run(const CombineParams p, const Run run) {
   const int n = p.orientations;
   const int inputs = p.filters + p.cue_count + p.handed;
-  const int count = p.width - left;
   const int64_t area = int64_t(p.height) * p.width;
-  const int64_t pixel = int64_t(y) * p.width + left;
+  Inputs x[kCombineOrientations];
+  gather(p, run, x);
 
-  Floats basis[kCombineBasis];
-  for (int d = 0; d < p.basis; ++d)
-    basis[d] = load_some(p.derivatives + (image * p.basis + d) * area + pixel, count);
-  Floats x[kCombineOrientations][kCombineInputs], totals[kCombineInputs];
-  int filled = 0;
-  const auto fill = [&](int planes, const auto& value) EDGEKIT_LAMBDA {
-    for (int plane = 0; plane < planes; ++plane, ++filled) {
-      Floats total{};
-      for (int k = 0; k < n; ++k) total += x[k][filled] = value(plane * n + k);
-      totals[filled] = total;
-    }
-  };
-  fill(p.filters, [&](int i) EDGEKIT_LAMBDA {
-    Floats steered{};
-    for (int t = 0; t < plan.term_counts[i]; ++t)
-      steered += plan.terms[i][t].weight * basis[plan.terms[i][t].derivative];
-    return root(magnitude(steered));
-  });
-  fill(p.cue_count, [&](int i) EDGEKIT_LAMBDA {
-    return load_some(p.cues + (image * p.cue_count * n + i) * area + pixel, count);
-  });
-  fill(p.handed, [&](int i) EDGEKIT_LAMBDA { return load(resized + i * line + left); });
-
-  Floats sums[kCombineOrientations][kCombineOutputs];
-  const int groups = ceil_div(p.hidden, kUnits);
-  for (int g = 0; g < groups; ++g) {
-    const Group& group = plan.groups[g];
-    Floats context[kUnits];
-    EDGEKIT_UNROLL for (int u = 0; u < kUnits; ++u) context[u] = group.bias[u] - Floats{};
-    add_layer(group.shared, totals, inputs, context);
-    for (int k = 0; k < n; ++k) {
-      Floats units[kUnits];
-      EDGEKIT_UNROLL for (int u = 0; u < kUnits; ++u) units[u] = context[u];
-      add_layer(group.own, x[k], inputs, units);
-      EDGEKIT_UNROLL for (int u = 0; u < kUnits; ++u) units[u] = larger(units[u], Floats{});
-      for (int i = 0; i < p.outputs; ++i) {
-        Floats halves[2] = {g ? sums[k][i] : p.second_bias[i] - Floats{}, Floats{}};
-        const float* weights = reinterpret_cast<const float*>(group.second + i);
-        EDGEKIT_UNROLL for (int u = 0; u < kUnits; ++u) halves[u % 2] += weights[u] * units[u];
-        sums[k][i] = halves[0] + halves[1];
+  Inputs means;
+  for (int f = 0; f < inputs; ++f) {
+    Floats totals[kVectors] = {};
+    for (int k = 0; k < n; ++k) EDGEKIT_UNROLL for (int i = 0; i < kRun; i += kLanes) {
+        totals[i / kLanes] += load(x[k].at(f, i));
       }
+    EDGEKIT_UNROLL for (int i = 0; i < kRun; i += kLanes) {
+      store(means.at(f, i), totals[i / kLanes] * (1.0f / n));
     }
   }
-  for (int i = 0; i < p.outputs; ++i)
-    for (int k = 0; k < n; ++k)
-      store_some(p.output + ((image * p.outputs + i) * n + k) * area + pixel, sums[k][i], count);
+  Panels<kCombineHidden> context, hidden;
+  means.weigh(p.first + inputs, p.hidden, 2 * inputs, inputs,
+              [&context, bias = p.first_bias](int unit, int i, auto v)
+                  EDGEKIT_LAMBDA { store(context.at(unit, i), v + bias[unit]); });
+
+  for (int k = 0; k < n; ++k) {
+    x[k].weigh(p.first, p.hidden, 2 * inputs, inputs,
+               [&]<class V>(int unit, int i, V v) EDGEKIT_LAMBDA {
+                 store(hidden.at(unit, i), relu(v + load<V>(context.at(unit, i))));
+               });
+    float* to = p.output + (run.image * p.outputs * n + k) * area + run.pixel;
+    const int64_t stride = n * area;
+    for (int output = 0; output < p.outputs; ++output) prefetch_next_run(to + output * stride);
+    hidden.weigh(
+        p.second, p.outputs, p.hidden, p.hidden,
+        [=, bias = p.second_bias, count = run.count](int output, int i, auto v)
+            EDGEKIT_LAMBDA { store_some(to + output * stride + i, v + bias[output], count - i); });
+  }
 }
 
-void combine_row(const CombineParams p, const Plan& plan, int64_t image, int y) {
+void combine_row(const CombineParams p, int64_t image, int y) {
   const int planes = p.handed * p.orientations;
   const int64_t coarse_area = int64_t(p.height / 2) * (p.width / 2);
   const ptrdiff_t line = (ceil_div(p.width, kLanes) + 1) * kLanes;
   auto* resized = static_cast<float*>(scratch(sizeof(float) * (planes + 1) * line));
   for (int i = 0; i < planes; ++i) {
     float* row = resized + i * line;
-    doubled_row<float>(p.coarse + (image * planes + i) * coarse_area, p.height / 2, p.width / 2, 1,
-                       y, resized + planes * line,
+    const float* coarse = p.coarse + (image * planes + i) * coarse_area;
+    // The next row down is asked for now, and arrives while this one is combined.
+    for (int x = y % 2 * kPanel; x < p.width / 2; x += 2 * kPanel)
+      __builtin_prefetch(coarse + int64_t(y / 2 + 2) * (p.width / 2) + x);
+    doubled_row<float>(coarse, p.height / 2, p.width / 2, 1, y, resized + planes * line,
                        [=](ptrdiff_t at, int, float v) EDGEKIT_LAMBDA { row[at] = v; });
   }
-  for (int left = 0; left < p.width; left += kLanes)
-    combine_pixels(p, plan, image, y, left, resized, line);
+  for (int x = 0; x < p.width; x += kRun) {
+    // The last run overlaps the one before, so that it is whole.
+    const int left = larger(smaller(x, p.width - kRun), 0);
+    combine_run(p, {image, int64_t(y) * p.width + left, p.width - left, resized + left, line});
+  }
 }
 
 }  // namespace
 
 void combine(const CombineParams& p, int threads) {
-  const Plan plan(p);
   parallel_for(int64_t(p.batch) * p.height, threads,
-               [&](int64_t row) { combine_row(p, plan, row / p.height, row % p.height); });
+               [&](int64_t row) { combine_row(p, row / p.height, row % p.height); });
 }
 
 }  // namespace edgekit::EDGEKIT_ISA

@@ -1,7 +1,7 @@
 // output = taps ⋆ input, with borders repeated, for filters of up to 7×7.
 //
 // Lanes are pixels of a row. A tile is several rows tall, so that each load serves every row whose
-// window it lies in.
+// window it lies in. A filter that is a column times a row, as derivatives are, takes two passes.
 #include "common/simd.h"
 #include "common/threads.h"
 #include "correlate/params.h"
@@ -34,13 +34,47 @@ void correlate_band(const float* padded, ptrdiff_t line, const float* taps, int 
     }
 }
 
+// taps[y][x] = down[y] · across[x], to within rounding, if `exist`.
+struct Factors {
+  float down[kMaxCpuFilterSide], across[kMaxCpuFilterSide];
+  bool exist = true;
+
+  Factors(const float* taps, int side) {
+    int peak = 0;
+    for (int i = 0; i < side * side; ++i)
+      if (magnitude(taps[i]) > magnitude(taps[peak])) peak = i;
+    for (int i = 0; i < side; ++i) {
+      down[i] = taps[i * side + peak % side];
+      across[i] = taps[peak / side * side + i] / taps[peak];
+    }
+    for (int i = 0; i < side * side; ++i)
+      exist &= magnitude(down[i / side] * across[i % side] - taps[i]) <= 4e-7f * magnitude(taps[i]);
+  }
+};
+
+// It overwrites `padded`.
+template <int Side>
+void separable_band(float* padded, ptrdiff_t line, const Factors factors, int rows, int width,
+                    float* out) {
+  const auto filtered = [](const float* from, ptrdiff_t step, const float* taps) EDGEKIT_LAMBDA {
+    Floats sum{};
+    EDGEKIT_UNROLL for (int k = 0; k < Side; ++k) sum += taps[k] * load(from + k * step);
+    return sum;
+  };
+  for (float* row = padded; row < padded + rows * line; row += line)
+    for (int x = 0; x < line; x += kLanes) store(row + x, filtered(row + x, line, factors.down));
+  for (int y = 0; y < rows; ++y, padded += line, out += width)
+    for (int x = 0; x < width; x += kLanes)
+      store_some(out + x, filtered(padded + x, 1, factors.across), width - x);
+}
+
 }  // namespace
 
 void correlate(const CorrelateParams& p, int threads) {
   const int reach = p.side / 2;
   const int bands = ceil_div(p.height, kBand);
   const int64_t area = int64_t(p.height) * p.width;
-  const ptrdiff_t line = ceil_div(p.width, kLanes) * kLanes + 2 * reach;
+  const ptrdiff_t line = (ceil_div(p.width, kLanes) + ceil_div(2 * reach, kLanes)) * kLanes;
   parallel_for(int64_t(p.batch) * p.filters * bands, threads, [&](int64_t task) {
     const int64_t plane = task / bands;
     const int filter = plane % p.filters;
@@ -59,9 +93,13 @@ void correlate(const CorrelateParams& p, int threads) {
         to[p.width - 1 + i] = from[p.width - 1];
       }
     }
+    const float* taps = p.taps + filter * p.side * p.side;
+    const Factors factors(taps, p.side);
+    float* out = p.output + plane * area + int64_t(top) * p.width;
     with_constant<kMaxCpuFilterSide / 2 + 1>(reach + 1, [&](auto half) EDGEKIT_LAMBDA {
-      correlate_band<2 * half.value - 1>(padded, line, p.taps + filter * p.side * p.side, rows,
-                                         p.width, p.output + plane * area + int64_t(top) * p.width);
+      constexpr int side = 2 * half.value - 1;
+      if (factors.exist) return separable_band<side>(padded, line, factors, rows, p.width, out);
+      correlate_band<side>(padded, line, taps, rows, p.width, out);
     });
   });
 }

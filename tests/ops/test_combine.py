@@ -5,7 +5,8 @@ from edgekit.ops import combine
 
 
 @pytest.mark.parametrize(
-    ("width", "cues", "handed", "outputs"), [(1, 8, 0, 4), (18, 0, 4, 1), (46, 3, 6, 7)]
+    ("width", "cues", "handed", "outputs"),
+    [(1, 8, 0, 4), (18, 0, 4, 1), (46, 3, 6, 7), (130, 4, 2, 2)],
 )
 def test_matches_the_plain_form(device, width, cues, handed, outputs):
     inputs = 4 + cues + handed

@@ -34,6 +34,7 @@ def by_definition(labels, bins, radius, orientations):
         ((1, 15, 2), 256, (4,), 16),
         ((1, 1, 513), 32, (2,), 4),
         ((1, 3, 31), 65, (1, 6), 12),
+        ((1, 97, 2), 4, (2,), 2),
     ],
 )
 def test_matches_the_definition(device, shape, bins, radii, orientations):
@@ -46,6 +47,17 @@ def test_matches_the_definition(device, shape, bins, radii, orientations):
     np.testing.assert_allclose(
         halfdisc.plain(labels, bins, radii, orientations, "none"), exact, atol=2e-6
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_may_come_and_go(device, seed):
+    """Patches and lone pixels, so that a bin is absent from most discs and returns."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(20, size=(5, 2), dtype=np.uint8).repeat(9, 0).repeat(17, 1)
+    labels[rng.integers(45, size=12), rng.integers(34, size=12)] = rng.integers(20, size=12)
+    exact = [by_definition(labels, 20, radius, 4) for radius in (4, 1)]
+    result = halfdisc_chi2(torch.tensor(labels, device=device)[None], 20, (4, 1), 4)
+    np.testing.assert_allclose(result[0].cpu(), exact, atol=2e-6)
 
 
 @pytest.mark.parametrize("reduce", ["mean", "max"])
