@@ -1,5 +1,6 @@
 #include "common/threads.h"
 
+#include <atomic>
 #include <exception>
 #include <vector>
 
@@ -15,14 +16,28 @@ void* scratch(size_t bytes, Scratch use) {
   return lines.data();
 }
 
+// Each thread starts on its own stretch of the tasks, the same at every launch, so the rows that it
+// wrote last time are in its cache. Then it helps with the others', which evens out a busy core.
 void run_tasks(int64_t count, int threads, Task task, const void* context) {
-  // Runs of neighbouring tasks share cached rows; several runs a thread even out a busy core.
-  [[maybe_unused]] const int64_t run = larger<int64_t>(count / (8 * threads), 1);
+  struct alignas(64) Stretch {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+  const int used = int(larger<int64_t>(smaller<int64_t>(threads, count), 1));
+  std::vector<Stretch> stretches(used);
+  for (int i = 0; i < used; ++i) {
+    stretches[i].next = count * i / used;
+    stretches[i].end = count * (i + 1) / used;
+  }
   std::exception_ptr failure;
-#pragma omp parallel for num_threads(threads) schedule(dynamic, run) if (threads > 1 && count > 1)
-  for (int64_t i = 0; i < count; ++i) {
+#pragma omp parallel for num_threads(threads) schedule(static, 1) if (used > 1)
+  for (int own = 0; own < used; ++own) {
     try {
-      task(context, i);
+      for (int turn = 0; turn < used; ++turn) {
+        Stretch& stretch = stretches[(own + turn) % used];
+        while (stretch.next < stretch.end)
+          if (const int64_t i = stretch.next++; i < stretch.end) task(context, i);
+      }
     } catch (...) {
 #pragma omp critical
       failure = std::current_exception();

@@ -60,7 +60,9 @@ void finish_block(const Launch& p, int64_t start, int pixels, float* normed, flo
   project(wide, pixels, Matrix{p.arithmetic, p.fc2, hidden, channels}, y, y);
 }
 
-void start_block(const Launch& p, const float* x, int64_t start, int pixels, float* normed) {
+// `pad` writes the zeros either side of each row that ends in this run.
+void start_block(const Launch& p, const float* x, int64_t start, int pixels, bool pad,
+                 float* normed) {
   const int wide = 2 * p.channels;
   const ptrdiff_t padded = p.width + 2 * kReach;
   float* places[kPixels];
@@ -69,7 +71,7 @@ void start_block(const Launch& p, const float* x, int64_t start, int pixels, flo
     float* line = p.expanded_out + row * padded * wide;
     places[i] = line + (column + kReach) * kPanel;
     if (++column < p.width) continue;
-    for (int c = 0; c < wide; c += kPanel)
+    for (int c = 0; pad && c < wide; c += kPanel)
       for (int side : {0, p.width + kReach})
         __builtin_memset(line + c * padded + side * kPanel, 0, sizeof(float) * kReach * kPanel);
     column = 0, ++row;
@@ -90,10 +92,11 @@ void meta_block(const MetaBlockParams& params, int threads) {
   const int widest = larger(2 * params.channels, params.hidden);
   for (int i = 0; i <= params.blocks; ++i) {
     const Launch p = meta_launch<float>(params, i);
+    const bool pad = i < 2;  // The two expanded maps take turns, and keep their zeros.
     parallel_runs(total, threads, [&](int64_t start, int pixels) {
       auto* normed = static_cast<float*>(scratch(sizeof(float) * kPixels * (p.channels + widest)));
       if (p.pw2) finish_block(p, start, pixels, normed, normed + kPixels * p.channels);
-      if (p.pw1) start_block(p, p.pw2 ? p.output : p.residual, start, pixels, normed);
+      if (p.pw1) start_block(p, p.pw2 ? p.output : p.residual, start, pixels, pad, normed);
     });
   }
 }
