@@ -5,7 +5,7 @@
 namespace edgekit {
 
 EDGEKIT_KERNEL(conv, ConvParams, input, weights, bias, coarse, output, batch, height, width, inputs,
-               out_height, out_width, outputs, kernel_y, kernel_x, stride_y, stride_x, padding,
-               relu, precision, arithmetic);
+               out_height, out_width, outputs, kernel, stride, padding, relu, precision,
+               arithmetic);
 
 }  // namespace edgekit

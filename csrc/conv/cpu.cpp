@@ -86,31 +86,58 @@ void pointwise(const ConvParams& p, int threads) {
 
 // `count` pixels of row y from x on, all of whose windows the borders cut alike.
 Product windows_in_place(const ConvParams& p, int64_t image, int y, int x, int count) {
-  const int top = y * p.stride_y - p.padding;
-  const int left = x * p.stride_x - p.padding;
-  const int y0 = larger(-top, 0), y1 = smaller(p.kernel_y, p.height - top);
-  const int x0 = larger(-left, 0), x1 = smaller(p.kernel_x, p.width - left);
-  const int run = p.kernel_x * p.inputs;
+  const int top = y * p.stride - p.padding;
+  const int left = x * p.stride - p.padding;
+  const int y0 = larger(-top, 0), y1 = smaller(p.kernel, p.height - top);
+  const int x0 = larger(-left, 0), x1 = smaller(p.kernel, p.width - left);
+  const int run = p.kernel * p.inputs;
+  const int columns = p.outputs == 1 ? 1 : kPanel;
   return {.input = pixel_at(p, image, top + y0, left + x0),
           .rows = count,
-          .row_stride = p.stride_x * p.inputs,
+          .row_stride = p.stride * p.inputs,
           .depth = (x1 - x0) * p.inputs,
-          .weights = static_cast<const float*>(p.weights) + (y0 * run + x0 * p.inputs) * kPanel,
+          .weights = static_cast<const float*>(p.weights) + (y0 * run + x0 * p.inputs) * columns,
           .columns = p.outputs,
-          .panel_depth = p.kernel_y * run,
+          .panel_depth = p.kernel * run,
           .runs = y1 - y0,
           .input_run_stride = ptrdiff_t(p.width) * p.inputs,
           .weight_run_stride = run};
 }
 
+// One output would fill one lane of the matrix kernel, so here the lanes are inputs.
+void multiply_by_column(const Product p, const Finish finish) {
+  using V = NarrowFloats;
+  for (int first = 0; first < p.rows; first += kNarrowLanes) {
+    const float* windows[kNarrowLanes];
+    for (int i = 0; i < kNarrowLanes; ++i)
+      windows[i] = p.input + ptrdiff_t(smaller(first + i, p.rows - 1)) * p.row_stride;
+    V sums[kNarrowLanes] = {};
+    for (int run = 0; run < p.runs; ++run)
+      for (int k = 0; k < p.depth; k += kNarrowLanes) {
+        const V weights = load<V>(p.weights + run * p.weight_run_stride + k);
+        const ptrdiff_t at = run * p.input_run_stride + k;
+        EDGEKIT_UNROLL for (int i = 0; i < kNarrowLanes; ++i) {
+          sums[i] += weights * load<V>(windows[i] + at);
+        }
+      }
+    const V totals = reduce_each(sums, [](V a, V b) EDGEKIT_LAMBDA { return a + b; });
+    const V values = larger(totals + *finish.addend, finish.floor - V{});
+    store_some(finish.output + first, values, p.rows - first);
+  }
+}
+
 void float_row(const ConvParams& p, int64_t image, int y) {
   // The windows of pixels [first, last) lie inside the row.
-  const int first = smaller(ceil_div(p.padding, p.stride_x), p.out_width);
-  const int last = larger((p.width + p.padding - p.kernel_x + p.stride_x) / p.stride_x, first);
+  const int first = smaller(ceil_div(p.padding, p.stride), p.out_width);
+  const int last = larger((p.width + p.padding - p.kernel + p.stride) / p.stride, first);
   const Finish finish = finish_of(p, image, y);
   for (int x = 0, count; x < p.out_width; x += count) {
     count = x >= first && x < last ? smaller(kSpan, last - x) : 1;
-    multiply(windows_in_place(p, image, y, x, count), finish.from(x));
+    const Product product = windows_in_place(p, image, y, x, count);
+    if (p.outputs == 1)
+      multiply_by_column(product, finish.from(x));
+    else
+      multiply(product, finish.from(x));
   }
 }
 
@@ -132,26 +159,26 @@ Grid round_rows(const ConvParams& p, int64_t image, int top, int rows, ptrdiff_t
 
 void narrow_band(const ConvParams& p, int64_t image, int first_row) {
   const int out_rows = smaller(kBand, p.out_height - first_row);
-  const int rows = (out_rows - 1) * p.stride_y + p.kernel_y;
+  const int rows = (out_rows - 1) * p.stride + p.kernel;
   const int pixel = words_of(p.arithmetic, p.inputs);
   const ptrdiff_t line = ptrdiff_t(p.width + 2 * p.padding) * pixel;
-  const size_t size = rows * line + kSpareRows * p.stride_x * pixel;
+  const size_t size = rows * line + kSpareRows * p.stride * pixel;
   float* band = static_cast<float*>(scratch(sizeof(float) * size, Scratch::kOperand));
-  const Grid grid = round_rows(p, image, first_row * p.stride_y - p.padding, rows, line, band);
+  const Grid grid = round_rows(p, image, first_row * p.stride - p.padding, rows, line, band);
 
-  Product product{.row_stride = p.stride_x * pixel,
-                  .depth = p.kernel_x * pixel,
+  Product product{.row_stride = p.stride * pixel,
+                  .depth = p.kernel * pixel,
                   .weights = static_cast<const float*>(p.weights),
                   .columns = p.outputs,
-                  .panel_depth = panel_rows(p.arithmetic, p.kernel_y * p.kernel_x * p.inputs),
-                  .runs = p.kernel_y,
+                  .panel_depth = panel_rows(p.arithmetic, p.kernel * p.kernel * p.inputs),
+                  .runs = p.kernel,
                   .input_run_stride = line,
-                  .weight_run_stride = p.kernel_x * pixel,
+                  .weight_run_stride = p.kernel * pixel,
                   .grids = &grid};
   for (int y = 0; y < out_rows; ++y) {
     const Finish finish = finish_of(p, image, first_row + y);
     for (int x = 0; x < p.out_width; x += kSpan) {
-      product.input = band + y * p.stride_y * line + ptrdiff_t(x) * product.row_stride;
+      product.input = band + y * p.stride * line + ptrdiff_t(x) * product.row_stride;
       product.rows = smaller(kSpan, p.out_width - x);
       multiply(p.arithmetic, product, finish.from(x));
     }
@@ -161,8 +188,8 @@ void narrow_band(const ConvParams& p, int64_t image, int first_row) {
 }  // namespace
 
 void conv(const ConvParams& p, int threads) {
-  const bool in_step = p.stride_y == 1 && p.stride_x == 1 && p.padding == 0;
-  if (p.kernel_y == 1 && p.kernel_x == 1 && in_step) return pointwise(p, threads);
+  if (p.kernel == 1 && p.stride == 1 && p.padding == 0 && p.outputs > 1)
+    return pointwise(p, threads);
   if (p.arithmetic == Arithmetic::kFloat32)
     return parallel_for(int64_t(p.batch) * p.out_height, threads,
                         [&](int64_t row) { float_row(p, row / p.out_height, row % p.out_height); });

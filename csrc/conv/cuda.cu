@@ -28,15 +28,15 @@ struct Windows {
 
   // The values from `depth` on in each window, with zeros outside the image and past the window.
   __device__ __forceinline__ void gather(const ConvParams& p, int depth, Chunks& chunks) const {
-    const int run = p.kernel_x * p.inputs;
+    const int run = p.kernel * p.inputs;
     const int row_length = p.width * p.inputs;
-    const int pixel_step = 8 * p.stride_x * p.inputs;
+    const int pixel_step = 8 * p.stride * p.inputs;
     int ky = depth / run;
     int along = depth % run;
     const auto value_at = [&](int pixel) -> const uint16_t* {
       const int y = top + ky;
       const int column = left + pixel * pixel_step + along;
-      const bool inside = ky < p.kernel_y && unsigned(y) < unsigned(p.height) &&
+      const bool inside = ky < p.kernel && unsigned(y) < unsigned(p.height) &&
                           unsigned(column) < unsigned(row_length);
       return inside ? image + int64_t(y) * row_length + column : nullptr;
     };
@@ -103,8 +103,8 @@ __global__ void __launch_bounds__(kThreads) conv_kernel(const ConvParams p) {
 
   const Windows windows{
       static_cast<const uint16_t*>(p.input) + image * p.height * p.width * p.inputs,
-      y * p.stride_y - p.padding, (first_x * p.stride_x - p.padding) * p.inputs};
-  const int steps = ceil_div(p.kernel_y * p.kernel_x * p.inputs, kStep);
+      y * p.stride - p.padding, (first_x * p.stride - p.padding) * p.inputs};
+  const int steps = ceil_div(p.kernel * p.kernel * p.inputs, kStep);
   const uint4* weights = static_cast<const uint4*>(p.weights) + first_tile * steps * kWarp + lane;
   float sums[kOwnPixels / 2][Tiles][4] = {};
   for (int step = 0; step < steps; ++step) {

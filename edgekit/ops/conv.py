@@ -30,11 +30,13 @@ def pack(weight: Tensor, arithmetic: Arithmetic = "float32") -> Tensor | None:
         return None
     if runtime.on_tensor_cores(weight) and weight.numel() <= _MOST_WEIGHTS_ON_GPU:
         return chunks(_matrix(weight))
-    if not runtime.is_cpu_float32(weight) or (arithmetic != "float32" and weight.shape[1] % _WIDTH):
+    if not runtime.is_cpu_float32(weight):
         return None
+    in_vectors = weight.shape[1] % _WIDTH == 0
     if len(weight) == 1:
-        # One output would fill one lane, so 8 neighbouring pixels stand in for 8 channels.
-        weight = torch.cat([F.pad(weight, (shift, _WIDTH - 1 - shift)) for shift in range(_WIDTH)])
+        return _matrix(weight).flatten().clone() if in_vectors and arithmetic == "float32" else None
+    if arithmetic != "float32" and not in_vectors:
+        return None
     return narrowed(_matrix(weight), arithmetic, linear=weight.shape[3] == 1)
 
 
@@ -73,13 +75,12 @@ def _fits(
         return False
     if x.shape[3] != weight.shape[1] or (coarse is not None and coarse.dtype != x.dtype):
         return False
-    on_cpu = runtime.on_cpu(x.device)
     in_vectors = (t for t in (x, coarse) if t is not None and t.shape[3] % runtime.VECTOR == 0)
-    if not on_cpu and not all(map(runtime.fits_vectors, in_vectors)):
+    if not runtime.on_cpu(x.device) and not all(map(runtime.fits_vectors, in_vectors)):
         return False
     batch, height, width, outputs = _shape(x, weight, stride, padding)
     if outputs == 1:
-        return coarse is None and (not on_cpu or (stride == 1 and width % _WIDTH == 0))
+        return coarse is None
     return coarse is None or coarse.shape == (batch, height / 2, width / 2, outputs)
 
 
@@ -98,13 +99,11 @@ def _native(
     batch, height, width, inputs = x.shape
     output = empty(_shape(x, weight, stride, padding), x, x.dtype)
     _, out_height, out_width, outputs = output.shape
-    size = weight.shape[2]
-    group = _WIDTH if outputs == 1 and target.form != "cuda" else 1
     _edgekit.conv(
         target,
         input=x,
         weights=packed,
-        bias=bias.repeat(group) if group > 1 else bias,
+        bias=bias,
         coarse=coarse,
         output=output,
         batch=batch,
@@ -112,12 +111,10 @@ def _native(
         width=width,
         inputs=inputs,
         out_height=out_height,
-        out_width=out_width // group,
-        outputs=outputs * group,
-        kernel_y=size,
-        kernel_x=size + group - 1,
-        stride_y=stride,
-        stride_x=stride * group,
+        out_width=out_width,
+        outputs=outputs,
+        kernel=weight.shape[2],
+        stride=stride,
         padding=padding,
         relu=relu,
         precision=runtime.PRECISIONS[x.dtype],

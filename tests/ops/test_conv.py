@@ -15,6 +15,8 @@ from edgekit.ops import conv
         ((1, 16, 48, 3), 48, 7, 4, 2, False),
         ((2, 5, 8, 8), 1, 3, 1, 1, False),
         ((1, 3, 120, 16), 1, 3, 1, 1, False),
+        ((1, 4, 21, 8), 1, 3, 2, 1, False),
+        ((2, 2, 11, 24), 1, 1, 1, 0, False),
     ],
 )
 @pytest.mark.parametrize(("relu", "half"), [(False, torch.bfloat16), (True, torch.float16)])
