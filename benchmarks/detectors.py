@@ -1,9 +1,13 @@
-"""Time whole detectors: beside their peers, by size, by interface, and on a GPU."""
+"""Time whole detectors: beside their peers, by size, by interface, and on a GPU.
+
+Given BSDS500, it also races OpenVINO and ONNX Runtime, which needs `pip install openvino nncf`.
+"""
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from argparse import Namespace
+from collections.abc import Callable, Iterator
 from functools import partial
 from heapq import nlargest
 from pathlib import Path
@@ -26,6 +30,8 @@ from edgekit.inference.graphs import CAPTURE_AT
 IMAGE = photo(481, 321)
 TENSOR = torch.from_numpy(IMAGE).permute(2, 0, 1)[None] / 255
 GPU_BATCHES = (1, 32)
+#: Each one's table beside other runtimes, and its network.
+RACES = {f"{network}-runtimes": network for network in ("fast", "accurate", "paper")}
 DETECTORS = {
     "nbed": partial(edgekit.nbed, device="cpu"),
     "pblite": partial(edgekit.pblite, device="cpu"),
@@ -59,6 +65,12 @@ def peer_rows(folder: Path) -> Iterator[Row]:
     pairs = [(name, "paper, eager") for name in ("nbed", "nbed accurate", "nbed best")]
     pairs += [(name, "pb-lite as first written") for name in ("classic", "pblite")]
     return ratios(race(calls, seconds=1.5), pairs)
+
+
+def runtime_rows(network: str, options: Namespace, folder: Path) -> Iterator[Row]:
+    import runtimes  # Its libraries are optional.
+
+    return runtimes.rows(network, options.bsds, options.photos, folder)
 
 
 def size_rows(_: Path) -> Iterator[Row]:
@@ -142,7 +154,7 @@ def startup_rows(folder: Path) -> Iterator[Row]:
         "import edgekit": ["-c", "import edgekit"],
         "edgekit --help": ["-m", "edgekit", "--help"],
         "import torch": ["-c", "import torch"],
-        "edgekit detect one.jpg": ["-m", "edgekit", "detect", "one.jpg"],
+        "edgekit detect one.jpg": ["-m", "edgekit", "detect", "one.jpg", "--overwrite"],
     }
     calls = {
         k: partial(subprocess.check_output, [sys.executable, *v], cwd=folder)
@@ -204,7 +216,7 @@ def profile_rows(folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {
+    parts: dict[str, Callable[[Path], Iterator[Row]]] = {
         "peers": peer_rows,
         "sizes": size_rows,
         "interfaces": interface_rows,
@@ -214,10 +226,17 @@ def main() -> None:
     if torch.cuda.is_available():
         parts |= {"gpu": gpu_rows, "profile": profile_rows, "accurate": accurate_rows}
     arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments.add_argument("bsds", type=Path, nargs="?")
+    arguments.add_argument("--only", nargs="+", choices=[*parts, *RACES])
+    arguments.add_argument("--photos", type=int, default=20, help="how many each runtime scores")
     options = arguments.parse_args()
+    if options.bsds:
+        parts |= {name: partial(runtime_rows, network, options) for name, network in RACES.items()}
+    names = options.only or parts
+    if not parts.keys() >= set(names):
+        arguments.error("other runtimes need the folder of BSDS500")
     with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-        report(((name, parts[name](Path(folder))) for name in options.only), options.json)
+        report(((name, parts[name](Path(folder))) for name in names), options.json)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,9 @@
 """Each network beside its own export under OpenVINO and ONNX Runtime, in float and in their int8.
 
-    pip install openvino nncf
-    python benchmarks/runtimes.py BSDS500
-
 Exports have a fixed size, which is those runtimes' fastest. Their int8 is calibrated on train
 photos, and every ODS is on val photos.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,7 +16,7 @@ import torch
 from onnxruntime import quantization
 from peers import paper_weights
 from sizes import Photo, landscapes
-from timing import Row, parser, race, report
+from timing import Row, race
 
 import edgekit
 
@@ -105,18 +101,3 @@ def rows(name: str, root: Path, count: int, folder: Path) -> Iterator[Row]:
             score = edgekit.evaluate(maps, [photo.truth for photo in photos], nms=True)
             row["ODS"] = f"{score.ods:.4f}"
         yield row
-
-
-def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("bsds", type=Path)
-    arguments.add_argument("--only", nargs="+", default=["fast", "accurate", "paper"])
-    arguments.add_argument("--photos", type=int, default=20, help="how many to score")
-    options = arguments.parse_args()
-    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-        measure = partial(rows, root=options.bsds, count=options.photos, folder=Path(folder))
-        report(((name, measure(name)) for name in options.only), options.json)
-
-
-if __name__ == "__main__":
-    main()
