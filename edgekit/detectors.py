@@ -6,6 +6,7 @@ one for each page of a stack: a tensor on the same device for a tensor, and an a
 """
 
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
 from typing import Any, Literal, overload
 
@@ -45,7 +46,6 @@ from edgekit.system.threads import fork_safe
 
 #: The short side that ControlNet's guides are made at.
 _GUIDE_SIDE = 512
-_READING = ("channels", "value_range", "bands")
 
 
 @public_detector
@@ -93,7 +93,7 @@ def nbed(
     check_detail(detail)
     check_line_width(line_width)
     if scales is None:
-        scales = "pyramid" if weights in store.SHIPPED_NAMES else (1,)
+        scales = "pyramid" if store.is_shipped(weights) else (1,)
     # Below the default detail, what only the finer levels see fades away.
     reach = min(detail / DEFAULT_DETAIL, 1)
 
@@ -267,7 +267,8 @@ def condition(image: OneImage, **options: Any) -> Image.Image:
     >>> condition(Image.new("RGB", (50, 30))).size
     (50, 30)
     """
-    reading = Reading(**{name: options.pop(name) for name in _READING if name in options})
+    given = [field.name for field in fields(Reading) if field.name in options]
+    reading = Reading(**{name: options.pop(name) for name in given})
     resolution = options.pop("resolution", None)
     check_sizes(None, resolution)
 
@@ -333,5 +334,4 @@ def load(
     model = store.load(weights, normalization, detail).to(where)
     if not fused:
         return model
-    proven = store.is_shipped(store.locate(weights))
-    return FusedNBED(model, choose_dtype(precision, model, where, proven))
+    return FusedNBED(model, choose_dtype(precision, model, where, weights))

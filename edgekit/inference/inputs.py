@@ -64,7 +64,10 @@ def _float_conversion(images: Tensor, reading: Reading) -> _Conversion:
     within = False
     if not capturing(images.device):
         # Unlike `aminmax`, these read a strided tensor where it lies.
-        low, high = torch.stack([images.amin(), images.amax()]).tolist()
+        extremes = images.new_empty(2)
+        torch.amin(images, out=extremes[0])
+        torch.amax(images, out=extremes[1])
+        low, high = extremes.tolist()
         check_floats(low, high, reading)
         within = low >= 0 and high <= 1
     if window := reading.window:

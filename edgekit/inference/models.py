@@ -37,7 +37,7 @@ def _load_fused(
     path: Path, device: torch.device, precision: str, normalization: str | None
 ) -> FusedNBED:
     model = store.load_every_detail(path, normalization).to(device)
-    return FusedNBED(model, choose_dtype(precision, model, device, store.is_shipped(path)))
+    return FusedNBED(model, choose_dtype(precision, model, device, path))
 
 
 def _load_network(path: Path, detail: float, *settings: Hashable) -> BatchDetector:

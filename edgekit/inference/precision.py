@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from edgekit.inference.probes import peak_value, rounding_error
+from edgekit.network import store
 from edgekit.network.model import NBED
 from edgekit.ops import runtime
 from edgekit.ops.exact import ExactConvolutions
 from edgekit.system.errors import InputError
+from edgekit.system.files import PathLike
 
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 _DTYPES: dict[str, torch.dtype] = {name: dtype for dtype, name in runtime.PRECISIONS.items()}
@@ -60,9 +62,16 @@ def narrow_dtypes(device: torch.device) -> list[torch.dtype]:
     return [torch.bfloat16] if _architecture(device) >= _AMPERE else []
 
 
-def _fastest_on_cpu(model: NBED, device: torch.device, proven: bool) -> torch.dtype:
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """Of those with float32's range."""
+    return next(iter(narrow_dtypes(device)), torch.float32)
+
+
+def _fastest_on_cpu(model: NBED, device: torch.device, weights: PathLike | None) -> torch.dtype:
+    if weights is not None and store.is_shipped(weights):
+        return fastest_dtype(device)
     for dtype in narrow_dtypes(device):
-        if proven or rounding_error(model, dtype) < _MOST_ROUNDING_ERROR:
+        if rounding_error(model, dtype) < _MOST_ROUNDING_ERROR:
             return dtype
     return torch.float32
 
@@ -71,18 +80,18 @@ def _fastest_on_gpu(model: NBED, device: torch.device) -> torch.dtype:
     # Float16 has three more bits than bfloat16, which matter to thinning, but a narrow range.
     if _architecture(device) >= _VOLTA and fits_float16(model):
         return torch.float16
-    return next(iter(narrow_dtypes(device)), torch.float32)
+    return fastest_dtype(device)
 
 
 def choose_dtype(
-    precision: str, model: NBED, device: torch.device, proven: bool = False
+    precision: str, model: NBED, device: torch.device, weights: PathLike | None = None
 ) -> torch.dtype:
     """The type for an ordinary float32 model, in eval mode on `device`, to be fused in.
 
-    Weights are `proven` if their scores have been measured in int8, which spares them a trial.
+    `weights` is where it came from. The shipped ones have been scored in int8, and need no trial.
     """
     if precision == "auto" and runtime.on_cpu(device):
-        return _fastest_on_cpu(model, device, proven)
+        return _fastest_on_cpu(model, device, weights)
     if precision == "auto":
         return _fastest_on_gpu(model, device)
     if precision not in _DTYPES:

@@ -39,8 +39,8 @@ def locate(weights: PathLike) -> Path:
     return Path(weights)
 
 
-def is_shipped(path: Path) -> bool:
-    return path.parent == SHIPPED
+def is_shipped(weights: PathLike) -> bool:
+    return weights in SHIPPED_NAMES or Path(weights).parent == SHIPPED
 
 
 def load_every_detail(weights: PathLike, normalization: str | None = None) -> NBED:

@@ -27,8 +27,7 @@ def _teacher(weights: PathLike, details: bool, device: torch.device) -> BatchDet
     if details and model.config.planes == 1:
         raise InputError(f"{weights} has one level of detail, so it cannot teach three")
     model.config = replace(model.config, sharpness=0)  # A student sharpens its own maps.
-    proven = store.is_shipped(store.locate(weights))
-    return FusedNBED(model, choose_dtype("auto", model.to(device), device, proven))
+    return FusedNBED(model, choose_dtype("auto", model.to(device), device, weights))
 
 
 def teach(

@@ -16,7 +16,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from edgekit.inference.precision import narrow_dtypes
+from edgekit.inference.precision import fastest_dtype
 from edgekit.network.backbone import STRIDE
 from edgekit.network.fused import FusedNBED
 from edgekit.network.model import NBED
@@ -91,10 +91,10 @@ class ViewWindows(Windows):
         """Store the backbone's maps of every view that has none yet, in the fastest precision."""
         every = [view for copies in (*self.views, self.drawings) for view in copies]
         due = [view for view in every[ranks.rank :: ranks.count] if not view.maps.exists()]
-        model.to(ranks.device)
-        with torch.no_grad():
-            fused = FusedNBED(model, next(iter(narrow_dtypes(ranks.device)), torch.float32))
-            for view in track(due, "running the backbone") if ranks.first else due:
+        if due:
+            fused = FusedNBED(model.to(ranks.device), fastest_dtype(ranks.device))
+        for view in track(due, "running the backbone") if ranks.first else due:
+            with torch.no_grad():
                 _store(fused.frozen_features(view.pixels[None].to(ranks.device)), view.maps)
         ranks.mean(0)  # All maps are there before any process goes on.
 
