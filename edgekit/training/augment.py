@@ -73,11 +73,10 @@ def cut(
         return cv2.warpAffine(values, moved, size, None, flags | cv2.WARP_INVERSE_MAP, border)
 
     flags = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
-    parts = []
-    for label, own_offset, share in layers:
-        shift = matrix[:, :2].sum(1) * offset - own_offset
-        parts.append(np.multiply.outer(warp(label, shift, flags, cv2.BORDER_REFLECT), share))
-    target = np.array(parts, np.float32).sum(0)
+    shift = matrix[:, :2].sum(1) * offset
+    warped = [warp(one.label, shift - one.offset, flags, cv2.BORDER_REFLECT) for one in layers]
+    shares = np.array([one.share for one in layers], np.float32)
+    target = np.tensordot(np.array(warped, np.float32), shares, (0, 0))
     inside = warp(np.ones(image.shape[:2], np.uint8), 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
     target[inside == 0] = IGNORED
     return warp(image, 0, cv2.INTER_CUBIC, cv2.BORDER_REFLECT), target
