@@ -1,6 +1,5 @@
 """Convolution, the sum with a coarser map, and ReLU, as one op."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
