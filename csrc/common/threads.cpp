@@ -2,9 +2,28 @@
 
 #include <atomic>
 #include <exception>
+#include <mutex>
 #include <vector>
 
+// GCC's OpenMP library, which torch runs on. It is called by name, since clang's pragmas would
+// start a second pool of threads, and the two pools would spin against each other.
+extern "C" void GOMP_parallel(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+extern "C" int omp_get_thread_num();
+
 namespace edgekit {
+namespace {
+
+// Calls `body(thread)` on up to `threads` threads.
+template <class Body>
+void on_threads([[maybe_unused]] int threads, Body body) {
+#ifdef EDGEKIT_WITH_THREADS
+  const auto call = [](void* data) { (*static_cast<Body*>(data))(omp_get_thread_num()); };
+  if (threads > 1) return GOMP_parallel(call, &body, threads, 0);
+#endif
+  body(0);
+}
+
+}  // namespace
 
 void* scratch(size_t bytes, Scratch use) {
   struct alignas(64) Line {
@@ -30,19 +49,19 @@ void run_tasks(int64_t count, int threads, Task task, const void* context) {
     stretches[i].end = count * (i + 1) / used;
   }
   std::exception_ptr failure;
-#pragma omp parallel for num_threads(threads) schedule(static, 1) if (used > 1)
-  for (int own = 0; own < used; ++own) {
+  std::mutex failing;
+  on_threads(used > 1 ? threads : 1, [&](int own) {
     try {
-      for (int turn = 0; turn < used; ++turn) {
+      for (int turn = 0; own < used && turn < used; ++turn) {
         Stretch& stretch = stretches[(own + turn) % used];
         while (stretch.next < stretch.end)
           if (const int64_t i = stretch.next++; i < stretch.end) task(context, i);
       }
     } catch (...) {
-#pragma omp critical
+      const std::lock_guard lock(failing);
       failure = std::current_exception();
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 
