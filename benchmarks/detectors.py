@@ -26,6 +26,9 @@ from typer.testing import CliRunner
 import edgekit
 from edgekit.cli import app
 from edgekit.inference.graphs import CAPTURE_AT
+from edgekit.training import losses
+from edgekit.training.optimizers import make_optimizers
+from edgekit.training.recipes import PRESETS
 
 IMAGE = photo(481, 321)
 TENSOR = torch.from_numpy(IMAGE).permute(2, 0, 1)[None] / 255
@@ -111,14 +114,19 @@ def _command(*arguments: object) -> None:
 
 
 def interface_rows(folder: Path) -> Iterator[Row]:
-    count = 16
-    image = IMAGE[:320, :480].copy()
+    for width, height, count in ((96, 64, 32), (480, 320, 16), (1920, 1080, 4)):
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            yield from _interface_times(photo(width, height), count, Path(own))
+
+
+def _interface_times(image: np.ndarray, count: int, folder: Path) -> Iterator[Row]:
+    height, width, _ = image.shape
     tensor = torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255
     frames = np.stack([np.roll(image, index, axis=1) for index in range(count)])
     (folder / "in").mkdir()
     tifffile.imwrite(folder / "in.tif", frames)
     codec = cv2.VideoWriter.fourcc(*"mp4v")
-    writer = cv2.VideoWriter(str(folder / "in.mp4"), codec, 25, (480, 320))
+    writer = cv2.VideoWriter(str(folder / "in.mp4"), codec, 25, (width, height))
     for index, frame in enumerate(frames):
         cv2.imwrite(str(folder / f"in/{index}.jpg"), frame)
         writer.write(frame)
@@ -144,7 +152,29 @@ def interface_rows(folder: Path) -> Iterator[Row]:
         }
         times = race(calls, seconds=0.5)
         each = {kind: time / (1 if kind in single else count) for kind, time in times.items()}
-        yield {"ms an image": name, **each}
+        yield {"ms an image": f"{name}, {width}×{height}", **each}
+
+
+def training_rows(_: Path) -> Iterator[Row]:
+    """One step of fine-tuning `fast`, without reading the windows."""
+    recipe = PRESETS["finetune"]
+    model = edgekit.load().train().to(memory_format=torch.channels_last)
+    optimizers = make_optimizers(model, recipe)
+    images = torch.rand(recipe.batch, 3, *recipe.augmentation.window)
+    targets = torch.rand_like(images[:, :1])
+
+    @torch.enable_grad()
+    def step(loss: Call) -> None:
+        loss().backward()
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+
+    calls = {
+        "a step": partial(step, partial(losses.Objective(model, recipe), images, targets)),
+        "on torch's layers": partial(step, lambda: losses.graded(model.logits(images), targets)),
+    }
+    return ratios(race(calls, seconds=3), [("a step", "on torch's layers")])
 
 
 def startup_rows(folder: Path) -> Iterator[Row]:
@@ -220,6 +250,7 @@ def main() -> None:
         "peers": peer_rows,
         "sizes": size_rows,
         "interfaces": interface_rows,
+        "training": training_rows,
         "startup": startup_rows,
         "memory": memory_rows,
     }

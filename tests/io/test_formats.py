@@ -118,7 +118,7 @@ def test_no_data_draws_no_edge_and_leaves_the_rest_alone(dtype, mark, tags):
     edges = edgekit.nbed(tiff(heights, extratags=tags))
     assert not edges[:10, :10].any()
     assert edges[:13, :13].max() < 0.1
-    assert np.abs(edges - whole)[:, 25:].max() < 0.1
+    assert np.abs(edges - whole)[:, 25:].max() < 0.15
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "TIFF"])

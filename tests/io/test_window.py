@@ -41,7 +41,7 @@ def test_a_signal_on_a_pedestal_is_found(pedestal, signal, noise):
     values = np.random.default_rng(0).normal(pedestal + signal * DISC, noise)
     edges = edgekit.nbed(values.astype(np.uint16))
     assert (edges * RING)[30:66].max(axis=1).min() > 0.3
-    assert np.quantile(edges[~RING], 0.998) < 0.2
+    assert edges[~RING].max() < 0.25
 
 
 @pytest.mark.parametrize("mean", [0.3, 5, 100, 20000])
