@@ -17,12 +17,22 @@ from edgekit.io.arrays import CHANNEL_COUNTS, page_of_array
 from edgekit.io.images import File, is_file, open_file, read_page
 from edgekit.io.pages import Page, Source
 from edgekit.io.pictures import Picture, Reading, pictures_as_they_come, pictures_of
+from edgekit.ops import runtime
+from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.pipeline import in_background
 from edgekit.system.threads import fork_safe
 
 Name = Literal["nbed", "pblite", "canny", "sobel"]
 Detector = Callable[[Picture], np.ndarray]
+
+
+def steady_options(detector: str, device: DeviceLike, options: dict[str, Any]) -> dict[str, Any]:
+    """The options for a steadied clip. Rounding to int8 would bring back half of its flicker."""
+    is_automatic = detector == "nbed" and options.get("precision") in (None, "auto")
+    if is_automatic and runtime.on_cpu(choose_device(device)):
+        return options | {"precision": "float32"}
+    return options
 
 
 def _inputs(
@@ -140,7 +150,8 @@ def stream(
 
     def run(picture: Picture, home: torch.device | None = None) -> np.ndarray:
         where = home if device is None else device
-        return getattr(edgekit.detectors, detector)(picture, device=where, **options)
+        chosen = steady_options(detector, where, options) if steady else options
+        return getattr(edgekit.detectors, detector)(picture, device=where, **chosen)
 
     if is_file(source):
         return _file_maps(source, run, reading, steady)

@@ -72,6 +72,14 @@ def test_steady_more_than_halves_flicker(photo, deviation, options):
     assert flicker(edgekit.stream(clip, steady=True, **options)) < raw / 2
 
 
+def test_steady_does_not_round_to_int8_unless_asked(photo):
+    def steadied(**options):
+        return next(edgekit.stream([photo], steady=True, device="cpu", **options))
+
+    np.testing.assert_array_equal(steadied(), steadied(precision="float32"))
+    assert not np.array_equal(steadied(), steadied(precision="int8"))
+
+
 @pytest.mark.parametrize(("contrast", "speed"), [(100, 1), (100, 6), (20, 3)])
 def test_steady_leaves_no_trail(contrast, speed):
     clip = np.full((14, 48, 96, 3), 90)
