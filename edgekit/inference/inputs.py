@@ -171,6 +171,16 @@ def _maps(detector: BatchDetector, group: list[Picture], device: torch.device) -
     return maps
 
 
+def maps_in_groups(
+    detector: BatchDetector, pictures: Iterable[Picture], device: torch.device
+) -> Iterator[np.ndarray]:
+    """The pictures' maps, as batches of a few of one size."""
+    for group in _groups(pictures):
+        with inference(device):
+            maps = _maps(detector, group, device)
+        yield maps
+
+
 def _joined(parts: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
     """One B×H×W array, or a list for pages of several sizes."""
     if len({part.shape[1:] for part in parts}) > 1:
@@ -198,6 +208,6 @@ def detect(
             edges = in_parts(lambda part: detector(convert(part).to(where)).to(part.device), images)
         return edges[0] if image.ndim == 3 else edges
     where = choose_device(device)
-    with _opened(image, reading) as pictures, inference(where):
-        parts = [_maps(detector, group, where) for group in _groups(pictures.items)]
+    with _opened(image, reading) as pictures:
+        parts = list(maps_in_groups(detector, pictures.items, where))
     return _joined(parts) if pictures.is_batch else parts[0][0]

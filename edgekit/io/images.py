@@ -14,7 +14,7 @@ from PIL import Image
 
 from edgekit.io.kinds import VIDEO_SUFFIXES
 from edgekit.io.pages import Page, Source, decoding
-from edgekit.io.pictures import AS_GIVEN, Reading, picture_of
+from edgekit.io.pictures import AS_GIVEN, Picture, Reading, picture_of
 from edgekit.io.pillow import page_of_pil
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.files import PathLike
@@ -92,9 +92,13 @@ def read_page(image: File | Image.Image) -> Page:
         return page
 
 
+def read_picture(file: File, reading: Reading = AS_GIVEN) -> Picture:
+    return picture_of(read_page(file), reading, name_of(file))
+
+
 def read_image(file: File, reading: Reading = AS_GIVEN) -> np.ndarray:
     """A file's one image as a viewer shows it: H×W×3, uint8 or float32 in [0, 1]."""
-    return picture_of(read_page(file), reading, name_of(file)).pixels
+    return read_picture(file, reading).pixels
 
 
 def to_uint8(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Optimisers and learning-rate schedules."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,26 +22,39 @@ class Muon(Optimizer):
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
 
     @staticmethod
-    def _orthogonal(matrix: Tensor) -> Tensor:
-        tall = matrix.shape[0] > matrix.shape[1]
-        x = (matrix.mT if tall else matrix) / (matrix.norm() + 1e-12)
+    def _orthogonal(matrices: Tensor) -> Tensor:
+        tall = matrices.shape[1] > matrices.shape[2]
+        x = matrices.mT if tall else matrices
+        x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-12)
         for _ in range(5):  # Newton-Schulz, with Keller Jordan's coefficients.
-            gram = x @ x.mT
-            x = torch.addmm(
-                x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-            )
+            gram = x.bmm(x.mT)
+            polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+            x = torch.baddbmm(x, polynomial, x, beta=3.4445)
         return x.mT if tall else x
+
+    def _update(self, weights: list[Tensor], rate: float, decay: float) -> None:
+        """Weights of one shape go together, which spares a GPU most of its launches."""
+        gradients: list[Any] = [weight.grad for weight in weights]
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 0.05)
+        ahead = torch.stack(gradients).lerp_(torch.stack(momenta), 0.95)
+        updates = self._orthogonal(ahead.flatten(2))
+        size = 0.2 * max(updates.shape[1:]) ** 0.5
+        torch._foreach_mul_(weights, 1 - rate * decay)
+        steps = updates.reshape(ahead.shape).contiguous().unbind()
+        torch._foreach_sub_(weights, steps, alpha=rate * size)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 0.05)
-                update = self._orthogonal(weight.grad.lerp(momentum, 0.95).flatten(1))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                size = 0.2 * max(update.shape) ** 0.5
-                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
+                by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self._update(weights, group["lr"], group["weight_decay"])
 
 
 def make_optimizers(model: nn.Module, recipe: Recipe) -> list[Optimizer]:

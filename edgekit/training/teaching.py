@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from edgekit.inference.inputs import detect
+from edgekit.inference.inputs import maps_in_groups
 from edgekit.inference.precision import choose_dtype
 from edgekit.inference.sizes import averaged
+from edgekit.io.images import read_picture
 from edgekit.network import store
 from edgekit.network.fused import FusedNBED
 from edgekit.ops.pixels import BatchDetector
@@ -30,6 +32,16 @@ def _teacher(weights: PathLike, details: bool, device: torch.device) -> BatchDet
     return FusedNBED(model, choose_dtype("auto", model.to(device), device, weights))
 
 
+def _label(detector: BatchDetector, due: list[tuple[Path, Path]], ranks: Ranks) -> None:
+    """Write each image's map to the path beside it."""
+    images, paths = zip(*due, strict=True)
+    maps = chain.from_iterable(maps_in_groups(detector, map(read_picture, images), ranks.device))
+    shown = track(paths, "labelling with the teacher") if ranks.first else paths
+    for path, planes in zip(shown, maps, strict=True):
+        with atomic(path) as scratch:
+            np.save(scratch, graded_target(torch.from_numpy(planes).squeeze(0)).half().numpy())
+
+
 def teach(
     examples: list[Example],
     teacher: PathLike,
@@ -46,8 +58,5 @@ def teach(
     due = [(e.image, e.taught) for e in mine if e.taught and not e.taught.exists()]
     if due:
         detector = partial(averaged, _teacher(teacher, details, ranks.device), scales=scales)
-    for image, path in track(due, "labelling with the teacher") if ranks.first else due:
-        planes = torch.from_numpy(detect(detector, image, ranks.device))
-        with atomic(path) as scratch:
-            np.save(scratch, graded_target(planes.squeeze(0)).half().numpy())
+        _label(detector, due, ranks)
     ranks.mean(0)  # All maps are there before any process goes on.
