@@ -17,6 +17,7 @@ COMBINE_ORIENTATIONS: int
 COMBINE_OUTPUTS: int
 DECODER_CHANNELS: int
 EMULATED: bool
+GPU_HEAD: int
 INSTANCE_NORM_EPSILON: float
 JOIN_ALONG: float
 JOIN_FAR: float
@@ -48,6 +49,20 @@ SLABS: int
 SMALL_TILE: int
 WHY_NO_CUDA: str
 
+def attend(
+    target: _Target,
+    /,
+    *,
+    queries: _Memory,
+    memory: _Memory,
+    attended: _Memory,
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    pool: int,
+    precision: Literal["float32", "bfloat16", "float16"],
+) -> None: ...
 def attention(
     target: _Target,
     /,

@@ -199,7 +199,7 @@ std::string signature(const Entry& entry, const std::vector<Argument>& arguments
          results[entry.result.index()];
 }
 
-// A CPU kernel's call, kept to be run again.
+// A kernel's call, kept to be run again.
 struct Step {
   const Entry* entry;
   Target target;

@@ -35,6 +35,18 @@ struct AttentionStepParams {
   Precision precision;
 };
 
+constexpr int kGpuHead = 32;  // channels
+
+// The attention itself on a GPU, in 16 bits.
+struct AttendParams {
+  const void* queries;  // batch × height × width × channels
+  const void* memory;   // batch × height × width × 2·channels: keys, then values
+  void* attended;       // as the queries
+  int batch, height, width, channels;
+  int pool;
+  Precision precision;
+};
+
 template <class T>
 struct Linear {
   const T *weights, *bias;
@@ -77,6 +89,7 @@ EDGEKIT_INLINE int64_t attention_workspace(int64_t tokens, int channels) {
   return (3 * tokens + 2 * (tokens + kPanel) + 1) * channels;
 }
 
+void attend_cuda(const AttendParams&, int device, void* stream);
 void attention_step_cuda(const AttentionStepParams&, int device, void* stream);
 
 }  // namespace edgekit

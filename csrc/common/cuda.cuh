@@ -54,6 +54,20 @@ __device__ __forceinline__ char* shared_memory() {
   return bytes;
 }
 
+// Two values, rounded to 16 bits in one instruction.
+template <class T>
+__device__ __forceinline__ uint32_t packed(float first, float second) {
+  uint32_t bits;
+  if constexpr (std::is_same_v<T, Float16>) {
+    const __half2 pair = __floats2half2_rn(first, second);
+    memcpy(&bits, &pair, sizeof bits);
+  } else {
+    const __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
+    memcpy(&bits, &pair, sizeof bits);
+  }
+  return bits;
+}
+
 // Four 8×8 matrices of 16-bit values; lane i gives the address of row i % 8 of matrix i / 8.
 __device__ __forceinline__ void load_matrices(uint32_t (&a)[4], const void* row) {
 #if __CUDA_ARCH__ >= 750

@@ -18,7 +18,10 @@ __device__ __forceinline__ Pair<float> load_pair(const T* from) {
 
 template <class T>
 __device__ __forceinline__ void store_pair(T* to, float first, float second) {
-  *reinterpret_cast<Pair<T>*>(to) = {T(first), T(second)};
+  if constexpr (sizeof(T) == 2)
+    *reinterpret_cast<uint32_t*>(to) = packed<T>(first, second);
+  else
+    *reinterpret_cast<Pair<T>*>(to) = {first, second};
 }
 
 constexpr int kVector = 8;
@@ -27,6 +30,11 @@ template <class T>
 struct Vector {
   T values[kVector];
 };
+
+__device__ __forceinline__ void add(Vector<float>& total, Vector<float> v, float weight = 1) {
+#pragma unroll
+  for (int k = 0; k < kVector; ++k) total.values[k] += weight * v.values[k];
+}
 
 // Through uint4, since the 16-bit types' own copies would be eight accesses.
 template <class T>
@@ -43,13 +51,9 @@ __device__ __forceinline__ Vector<float> load_vector(const void* from, int64_t v
 template <class T>
 __device__ __forceinline__ void store_vector(void* to, int64_t vector, Vector<float> wide,
                                              bool relu = false) {
-  Vector<T> narrow;
-#pragma unroll
-  for (int k = 0; k < kVector; ++k)
-    narrow.values[k] = T(relu && wide.values[k] < 0 ? 0 : wide.values[k]);
-  uint4 bits;
-  memcpy(&bits, &narrow, sizeof bits);
-  static_cast<uint4*>(to)[vector] = bits;
+  const auto value = [&](int k) { return relu && wide.values[k] < 0 ? 0 : wide.values[k]; };
+  const auto pair = [&](int k) { return packed<T>(value(k), value(k + 1)); };
+  static_cast<uint4*>(to)[vector] = {pair(0), pair(2), pair(4), pair(6)};
 }
 
 }  // namespace edgekit

@@ -15,11 +15,6 @@ namespace {
 constexpr int kThreads = 256;
 static_assert(kDecoderChannels / kVector <= kThreads);
 
-__device__ __forceinline__ void add(Vector<float>& total, Vector<float> v, float weight = 1) {
-#pragma unroll
-  for (int k = 0; k < kVector; ++k) total.values[k] += weight * v.values[k];
-}
-
 // The vectors in a pixel of the output.
 EDGEKIT_INLINE int merged_depth(const MergeParams& p) {
   return (p.channels + (p.merge == Merge::kSum ? 0 : p.coarse_channels)) / kVector;

@@ -59,15 +59,22 @@ def arrays_of(images: Tensor) -> np.ndarray:
     return (images.float() if images.dtype == torch.bfloat16 else images).numpy()
 
 
+def _extremes(images: Tensor) -> list[float]:
+    extremes = images.new_empty(2)
+    low, high = extremes.unbind()
+    if images.is_contiguous():
+        torch.aminmax(images, out=(low, high))
+    else:  # `aminmax` would copy it.
+        torch.amin(images, out=low)
+        torch.amax(images, out=high)
+    return extremes.tolist()
+
+
 def _float_conversion(images: Tensor, reading: Reading) -> _Conversion:
     """To floats in [0, 1]. A GPU is waited for once, and not at all while a graph is captured."""
     within = False
     if not capturing(images.device):
-        # Unlike `aminmax`, these read a strided tensor where it lies.
-        extremes = images.new_empty(2)
-        torch.amin(images, out=extremes[0])
-        torch.amax(images, out=extremes[1])
-        low, high = extremes.tolist()
+        low, high = _extremes(images)
         check_floats(low, high, reading)
         within = low >= 0 and high <= 1
     if window := reading.window:

@@ -8,19 +8,24 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from edgekit.inference import tiling
 from edgekit.ops import runtime
 from edgekit.ops.pixels import BatchDetector
 from edgekit.ops.tapes import Tape
 
-#: A tape keeps about 300 bytes for each pixel. On larger images Python's share is small.
-_MOST_PIXELS = 2**18
+#: On larger images Python's share is small. A tape keeps about 300 bytes for each pixel on a CPU,
+#: and half of that on a GPU.
+_MOST_PIXELS = {"cpu": 2**18, "cuda": tiling.WHOLE}
 #: A shape is recorded when it comes this many times, which costs two more calls.
 _RECORD_AT = 4
-_REMEMBERED_SHAPES = 2
+#: The most shapes that are remembered, and how many of the largest size they may add up to.
+_REMEMBERED_SHAPES = 8
+_REMEMBERED_LARGEST = 2
 
 
 @dataclass
 class _Shape:
+    pixels: int
     sightings: int = 0
     tape: Tape | None = None
 
@@ -34,8 +39,8 @@ class Taped:
         self._lock = threading.Lock()
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        small = pixels.numel() <= 3 * _MOST_PIXELS
-        if small and runtime.can_replay(pixels.device) and self._lock.acquire(blocking=False):
+        small = pixels.numel() <= 3 * _MOST_PIXELS.get(pixels.device.type, 0)
+        if small and runtime.can_replay(pixels) and self._lock.acquire(blocking=False):
             try:
                 if tape := self._tape_for(pixels):
                     return tape.play(pixels)
@@ -44,19 +49,27 @@ class Taped:
         return self.detector(pixels)
 
     def _tape_for(self, pixels: Tensor) -> Tape | None:
-        key = pixels.shape, pixels.stride(), pixels.dtype, runtime.instruction_set
-        shape = self._shapes.setdefault(key, _Shape())
+        # A tape's buffers serve one stream, on which its replays cannot overlap.
+        stream = torch.cuda.current_stream(pixels.device).cuda_stream if pixels.is_cuda else None
+        key = pixels.shape, pixels.stride(), pixels.dtype, runtime.instruction_set, stream
+        if key not in self._shapes:
+            self._shapes[key] = _Shape(pixels.numel() // 3)
+            self._forget_oldest(_REMEMBERED_LARGEST * _MOST_PIXELS[pixels.device.type])
         self._shapes.move_to_end(key)
-        if len(self._shapes) > _REMEMBERED_SHAPES:
-            self._shapes.popitem(last=False)
+        shape = self._shapes[key]
         shape.sightings += 1
         if shape.sightings == _RECORD_AT:
             shape.tape = self._recorded(pixels)
         return shape.tape
 
+    def _forget_oldest(self, most_pixels: int) -> None:
+        shapes = self._shapes.values()
+        while len(shapes) > _REMEMBERED_SHAPES or sum(s.pixels for s in shapes) > most_pixels:
+            self._shapes.popitem(last=False)
+
     def _recorded(self, pixels: Tensor) -> Tape | None:
         """None if a layer ran outside the kernels: the tape then still shows the noise."""
         with torch.inference_mode(False), torch.no_grad():
-            noise = torch.empty_like(pixels).random_(2, generator=torch.Generator())
+            noise = torch.empty_like(pixels).random_(2, generator=torch.Generator(pixels.device))
             tape = Tape(self.detector, noise * 255 if pixels.dtype == torch.uint8 else noise)
             return tape if torch.equal(tape.play(pixels), self.detector(pixels)) else None

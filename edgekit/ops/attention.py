@@ -1,7 +1,7 @@
 """A stage of attention blocks as one op.
 
-A CPU runs all of it in one kernel. On a GPU the attention itself stays with torch, and one kernel
-does all that lies between two attentions.
+A CPU runs all of it in one kernel. On a GPU one kernel attends, and another does all that lies
+between two attentions.
 """
 
 from collections.abc import Sequence
@@ -118,28 +118,40 @@ def _fits(
     channels = x.shape[3]
     if channels != tensors[0].shape[1] or channels % head:
         return False
-    return head % PANEL == 0 if runtime.on_cpu(x.device) else not (gelu or outsiders)
+    if runtime.on_cpu(x.device):
+        return head % PANEL == 0
+    return head == _edgekit.GPU_HEAD and not (gelu or outsiders)
 
 
 def _in_steps(
-    target: runtime.Target,
-    x: Tensor,
-    blocks: list[AttentionWeights],
-    packed: Tensor,
-    head: int,
-    pool: int,
+    target: runtime.Target, x: Tensor, blocks: list[AttentionWeights], packed: Tensor, pool: int
 ) -> Tensor:
     """Step i finishes block i − 1 and starts block i."""
-    channels = x.shape[3]
+    batch, height, width, channels = x.shape
+    precision = runtime.PRECISIONS[x.dtype]
     output = empty(x.shape, x, x.dtype)
+    attended = empty(x.shape, x, x.dtype)
     queries = empty(x.shape, x, x.dtype)
     memory = empty((*x.shape[:3], 2 * channels), x, x.dtype)
     steps = pairwise([None, *packed.chunk(len(blocks)), None])
     for ending, starting in steps:
+        if ending is not None:
+            _edgekit.attend(
+                target,
+                queries=queries,
+                memory=memory,
+                attended=attended,
+                batch=batch,
+                height=height,
+                width=width,
+                channels=channels,
+                pool=pool,
+                precision=precision,
+            )
         _edgekit.attention_step(
             target,
             input=x,
-            attended=None if ending is None else _attend(queries, memory, head, pool),
+            attended=attended,
             output=output,
             queries=queries,
             memory=memory,
@@ -148,7 +160,7 @@ def _in_steps(
             tokens=x.numel() // channels,
             channels=channels,
             hidden=len(blocks[0].fc1),
-            precision=runtime.PRECISIONS[x.dtype],
+            precision=precision,
         )
         if ending is not None:
             x = output
@@ -168,7 +180,7 @@ def _native(
 ) -> Tensor:
     blocks = runtime.grouped(tensors, AttentionWeights)
     if target.form == "cuda":
-        return _in_steps(target, x, blocks, packed, head, pool)
+        return _in_steps(target, x, blocks, packed, pool)
     batch, height, width, channels = x.shape
     output = empty(x.shape, x)
     workspace_size = _edgekit.attention_workspace(tokens=height * width, channels=channels)

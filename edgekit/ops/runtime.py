@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 import _edgekit
+from edgekit.system.devices import capturing
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.threads import fork_safe
 
@@ -164,10 +165,11 @@ def observed(observer: Callable[[Launch], None] | None) -> Iterator[None]:
         _observer.reset(token)
 
 
-def can_replay(device: torch.device) -> bool:
-    """Whether kernels may run from a tape, where neither an observer nor a compiler sees them."""
-    traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return on_cpu(device) and not traced and _observer.get() is None
+def can_replay(x: Tensor) -> bool:
+    """Whether kernels may run from a tape, which no observer, compiler or graph must depend on."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or _observer.get():
+        return False
+    return has_kernel(x) and not capturing(x.device)
 
 
 def _requires_grad(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Recording the CPU kernels that a function runs, to run them all again in one native call."""
+"""Recording the kernels that a function runs, to run them all again in one native call."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,8 @@ import _edgekit
 class Tape:
     """It holds every tensor that the kernels touched, so only one thread may play it at a time.
 
-    What the function computed outside the kernels is not on the tape.
+    What the function computed outside the kernels is not on the tape. On a GPU it plays on the
+    stream that it was recorded on.
     """
 
     def __init__(self, function: Callable[[Tensor], Tensor], example: Tensor) -> None:
@@ -20,5 +21,6 @@ class Tape:
 
     def play(self, x: Tensor) -> Tensor:
         self._input.copy_(x)
-        _edgekit.replay(steps=self._steps, threads=torch.get_num_threads())
+        with torch.cuda.device_of(x):
+            _edgekit.replay(steps=self._steps, threads=torch.get_num_threads())
         return self._output.clone()

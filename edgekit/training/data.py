@@ -75,7 +75,7 @@ def _drawn_layers(example: Example, shape: tuple[int, ...], recipe: Recipe) -> l
 def _layers(example: Example, shape: tuple[int, ...], recipe: Recipe) -> list[Layer]:
     layers = _drawn_layers(example, shape, recipe)
     if example.taught:
-        maps = np.load(example.taught).astype(np.float32)
+        maps = torch.from_numpy(np.load(example.taught)).float().numpy()  # NumPy widens slowly.
         planes = _PLANES if maps.ndim == 3 else _PLANES[[_DEFAULT_PLANE]]
         kept = 1 - recipe.teacher_share
         layers = [layer._replace(share=layer.share * kept) for layer in layers]

@@ -209,6 +209,11 @@ T __shfl_xor_sync(unsigned, T value, int distance) {
   return host::exchange(value)[threadIdx.x % 32 ^ distance];
 }
 
+template <class T>
+uint32_t packed(float first, float second) {
+  return std::bit_cast<uint16_t>(T(first)) | uint32_t(std::bit_cast<uint16_t>(T(second))) << 16;
+}
+
 inline void load_matrices(uint32_t (&a)[4], const void* row) {
   host::require(reinterpret_cast<uintptr_t>(row) % 16 == 0, "ldmatrix is misaligned");
   const uint4* rows = host::exchange(*static_cast<const uint4*>(row));

@@ -28,7 +28,9 @@ def check(shape, head, pool, gelu, depth, device="cpu", dtype=torch.float32):
 @pytest.mark.parametrize(
     ("shape", "head", "pool", "depth", "half"),
     [
-        ((1, 1, 1, 16), 16, 1, 1, torch.float16),
+        ((1, 1, 1, 32), 32, 1, 1, torch.float16),
+        ((1, 5, 13, 32), 32, 1, 1, torch.float16),
+        ((1, 17, 15, 32), 32, 2, 1, torch.float16),
         ((2, 5, 7, 64), 32, 2, 3, torch.float16),
         ((1, 3, 11, 32), 32, 1, 2, torch.bfloat16),
     ],

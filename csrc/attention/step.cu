@@ -2,7 +2,7 @@
 // z = scale2·y + fc2(StarReLU(fc1(LayerNorm(y))))
 // queries, keys and values = the next block's qkv(LayerNorm(z))
 //
-// Everything between two attentions, which stay with torch, in one launch. A thread block takes a
+// Everything between two attentions in one launch. A thread block takes a
 // run of tokens; `common/tile.cuh` has the layout. This pays for narrow blocks, whose dozen small
 // launches would cost more than their arithmetic.
 #include "attention/params.h"
