@@ -529,6 +529,16 @@ def sharpen(
     power: int,
     precision: Literal["float32", "bfloat16", "float16"],
 ) -> None: ...
+def shrink(
+    target: _Target,
+    /,
+    *,
+    input: _Memory,
+    output: _Memory,
+    planes: int,
+    height: int,
+    width: int,
+) -> None: ...
 def star(
     target: _Target,
     /,
@@ -541,6 +551,19 @@ def star(
     parts: int,
     scale: float,
     bias: float,
+) -> None: ...
+def strongest(
+    target: _Target,
+    /,
+    *,
+    logits: _Memory,
+    output: _Memory,
+    batch: int,
+    planes: int,
+    padded_height: int,
+    padded_width: int,
+    height: int,
+    width: int,
 ) -> None: ...
 def thin(
     *,

@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,7 +18,6 @@ import edgekit
 from edgekit.batch.jobs import Job
 from edgekit.batch.render import Style
 from edgekit.batch.run import Batch
-from edgekit.batch.streaming import steady_options
 from edgekit.cli.sheets import demo_photo
 from edgekit.io.images import read_image
 from edgekit.io.pages import Clip, Timing
@@ -63,14 +61,13 @@ def report_time(photo: np.ndarray, folder: Path, count: int) -> None:
     frames = noisy((scene[4 * n : 4 * n + 720] for n in range(count)), 3)
     save(folder / "pan.mp4", frames)
     jobs = [Job(folder / "pan.mp4", folder / "edges.mp4", is_named=True)]
-    steadied = partial(edgekit.nbed, **steady_options("nbed", None, {}))
     work: dict[str, Callable[[], list]] = {
         "The detector alone": lambda: [edgekit.nbed(frame).shape for frame in frames],
         "H.264 to H.264": lambda: list(Batch(edgekit.nbed, Style()).run(jobs)),
-        "The same, steady": lambda: list(Batch(steadied, Style(), steady=True).run(jobs)),
+        "The same, steady": lambda: list(Batch(edgekit.nbed, Style(), steady=True).run(jobs)),
     }
     edgekit.nbed(frames[0])
-    steadied(frames[0])
+    next(edgekit.stream(frames[:1], steady=True))
     print("\n| 1280×720, ms a frame | clock | CPU |\n| --- | --- | --- |")
     for name, run in work.items():
         started = np.array([time.perf_counter(), time.process_time()])

@@ -6,7 +6,6 @@ one for each page of a stack: a tensor on the same device for a tensor, and an a
 """
 
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import partial
 from typing import Any, Literal, overload
 
@@ -34,10 +33,12 @@ from edgekit.inference.precision import Precision, choose_dtype
 from edgekit.inference.sizes import Scales, at_sizes, check_sizes, copy_at, resized
 from edgekit.inference.tiling import thinned, untiled
 from edgekit.io.images import to_uint8
+from edgekit.io.pictures import Picture
 from edgekit.network import store
 from edgekit.network.detail import DEFAULT_DETAIL, check_detail
 from edgekit.network.fused import FusedNBED
 from edgekit.network.model import NBED
+from edgekit.ops import runtime
 from edgekit.ops.suppression import Protocol, edge_nms
 from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError
@@ -96,9 +97,13 @@ def nbed(
         scales = "pyramid" if store.is_shipped(weights) else (1,)
     # Below the default detail, what only the finer levels see fades away.
     reach = min(detail / DEFAULT_DETAIL, 1)
+    steadied = isinstance(image, Picture) and image.steadied
 
     def run(pixels: Tensor) -> Tensor:
-        network = models.network(weights, detail, pixels.device, precision, normalization)
+        # Rounding to int8 would bring back half of a steadied clip's flicker.
+        exact = steadied and precision == "auto" and runtime.on_cpu(pixels.device)
+        chosen = "float32" if exact else precision
+        network = models.network(weights, detail, pixels.device, chosen, normalization)
         edges = at_sizes(network, pixels, scales, resolution, reach)
         if line_width is not None:
             return with_width(edges, line_width)
@@ -267,8 +272,7 @@ def condition(image: OneImage, **options: Any) -> Image.Image:
     >>> condition(Image.new("RGB", (50, 30))).size
     (50, 30)
     """
-    given = [field.name for field in fields(Reading) if field.name in options]
-    reading = Reading(**{name: options.pop(name) for name in given})
+    reading = Reading.taken_from(options)
     resolution = options.pop("resolution", None)
     check_sizes(None, resolution)
 

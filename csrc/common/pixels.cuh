@@ -32,6 +32,8 @@ void launch_on_pixels(void (*kernel)(Params), int batch, int height, int width, 
   launch(kernel, blocks, kPixelThreads, 0, device, stream, params);
 }
 
+__device__ __forceinline__ float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+
 // A value of batch × channels × height × width pixels, which are uint8 or float32.
 __device__ __forceinline__ float sample(const Strided& pixels, bool bytes, int64_t image,
                                         int channel, int y, int x) {

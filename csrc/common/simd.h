@@ -76,6 +76,11 @@ EDGEKIT_INLINE V exponential(V x) {
   return V(Ints(series) + n * (1 << 23));
 }
 
+EDGEKIT_INLINE Floats sigmoid(Floats x) {
+  const Floats e = exponential(-magnitude(x));
+  return (x < 0 ? e : 1 + Floats{}) / (1 + e);
+}
+
 // top · 2ˣ for x ≤ 0, to 0.3%. The parabola is exact at whole x.
 template <class V>
 EDGEKIT_INLINE V rough_power_of_two(V x, float top) {

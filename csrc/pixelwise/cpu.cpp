@@ -36,11 +36,6 @@ void prepare_row(const PrepareParams p, int64_t row) {
   for (int x = p.margin + p.width; x < p.out_width; ++x) mirror(x);
 }
 
-EDGEKIT_INLINE Floats sigmoid(Floats x) {
-  const Floats e = exponential(-magnitude(x));
-  return (x < 0 ? e : 1 + Floats{}) / (1 + e);
-}
-
 }  // namespace
 
 void prepare(const PrepareParams& p, int threads) {

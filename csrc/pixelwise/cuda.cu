@@ -56,8 +56,6 @@ __global__ void __launch_bounds__(kThreads, 4) channel_norm_kernel(const Channel
   });
 }
 
-__device__ __forceinline__ float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-
 // The sigmoid rises, so the largest e is that of the largest logit.
 template <class T>
 __global__ void __launch_bounds__(kPixelThreads) sharpen_kernel(const SharpenParams p) {

@@ -17,22 +17,12 @@ from edgekit.io.arrays import CHANNEL_COUNTS, page_of_array
 from edgekit.io.images import File, is_file, open_file, read_page
 from edgekit.io.pages import Page, Source
 from edgekit.io.pictures import Picture, Reading, pictures_as_they_come, pictures_of
-from edgekit.ops import runtime
-from edgekit.system.devices import DeviceLike, choose_device
 from edgekit.system.errors import InputError, InputTypeError
 from edgekit.system.pipeline import in_background
 from edgekit.system.threads import fork_safe
 
 Name = Literal["nbed", "pblite", "canny", "sobel"]
 Detector = Callable[[Picture], np.ndarray]
-
-
-def steady_options(detector: str, device: DeviceLike, options: dict[str, Any]) -> dict[str, Any]:
-    """The options for a steadied clip. Rounding to int8 would bring back half of its flicker."""
-    is_automatic = detector == "nbed" and options.get("precision") in (None, "auto")
-    if is_automatic and runtime.on_cpu(choose_device(device)):
-        return options | {"precision": "float32"}
-    return options
 
 
 def _inputs(
@@ -143,15 +133,12 @@ def stream(
     """
     if detector not in get_args(Name):
         raise InputError(f"expected a detector among {', '.join(get_args(Name))}, got {detector!r}")
-    reading = Reading(
-        options.pop("channels", "rgb"), options.pop("value_range", None), options.pop("bands", None)
-    )
+    reading = Reading.taken_from(options)
     device = options.pop("device", None)
 
     def run(picture: Picture, home: torch.device | None = None) -> np.ndarray:
         where = home if device is None else device
-        chosen = steady_options(detector, where, options) if steady else options
-        return getattr(edgekit.detectors, detector)(picture, device=where, **chosen)
+        return getattr(edgekit.detectors, detector)(picture, device=where, **options)
 
     if is_file(source):
         return _file_maps(source, run, reading, steady)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from edgekit.classical.filters import LUMA, Separable, filtered, sobel_gaussian
-from edgekit.ops import halfdisc_chi2, runtime
+from edgekit.ops import halfdisc_chi2
 from edgekit.ops.cues import cue_labels, opponent
+from edgekit.ops.planes import shrink
 
 ORIENTATIONS = 8
 #: Textons, and bins of each colour channel: one vector of the χ² kernel.
@@ -31,13 +31,6 @@ _DERIVATIVES = (
 )
 
 
-def _halved(planes: Tensor) -> Tensor:
-    if not runtime.on_cpu(planes.device):
-        return F.avg_pool2d(planes, 2)
-    rows = planes[:, :, ::2] + planes[:, :, 1::2]  # Several times faster than pooling, on a CPU.
-    return (rows[..., ::2] + rows[..., 1::2]).mul_(0.25)
-
-
 def pyramid(pixels: Tensor, matrix: Tensor, levels: int) -> list[Tensor]:
     """The opponent channels that `matrix` gives, each level half the size of the one before.
 
@@ -45,7 +38,7 @@ def pyramid(pixels: Tensor, matrix: Tensor, levels: int) -> list[Tensor]:
     """
     stack = [opponent(pixels, matrix, 2 ** (levels - 1))]
     while len(stack) < levels:
-        stack.append(_halved(stack[-1]))
+        stack.append(shrink(stack[-1]))
     return stack
 
 

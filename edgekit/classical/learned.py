@@ -18,6 +18,7 @@ from edgekit.io.weightfile import SHIPPED, building, read_weights, restore, writ
 from edgekit.ops.combine import combine
 from edgekit.ops.correlate import correlate
 from edgekit.ops.cues import TEXTON_FEATURES, texton_features
+from edgekit.ops.planes import strongest
 from edgekit.system.files import PathLike
 
 
@@ -102,8 +103,8 @@ class LearnedPb(nn.Module):
             points = texton_features(cues.derivatives(finer))
             level.get_buffer("dictionary").copy_(clusters.fit(points, cues.BINS, 2**16, 50))
 
-    def logits(self, images: Tensor) -> Tensor:
-        """B×1×H×W, for B×3×H×W images, uint8 or in [0, 1]."""
+    def _oriented_logits(self, images: Tensor) -> Tensor:
+        """B×orientations×H×W, with the padding that the levels need."""
         with torch.autocast(images.device.type, enabled=False):
             planes = cues.pyramid(images, self.opponent, len(LEVELS))
             derivatives = [cues.derivatives(level) for level in planes]
@@ -111,10 +112,15 @@ class LearnedPb(nn.Module):
             for i in reversed(range(len(LEVELS))):
                 finer = derivatives[i - 1] if i else None
                 found = self.levels[i](planes[i], derivatives[i], finer, found)
-        return found.amax(2)[..., : images.shape[2], : images.shape[3]]
+        return found[:, 0]
+
+    def logits(self, images: Tensor) -> Tensor:
+        """B×1×H×W, for B×3×H×W images, uint8 or in [0, 1]."""
+        height, width = images.shape[2:]
+        return self._oriented_logits(images).amax(1, keepdim=True)[..., :height, :width]
 
     def boundaries(self, pixels: Tensor) -> Tensor:
-        return self.logits(pixels)[:, 0].sigmoid()
+        return strongest(self._oriented_logits(pixels), *pixels.shape[2:])
 
 
 def save(model: LearnedPb, path: PathLike, **card: Any) -> None:

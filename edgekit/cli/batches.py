@@ -36,10 +36,7 @@ def run(
     """Plan and do the jobs, and sum them up. The exit status is 1 if any failed."""
     from edgekit.batch.jobs import plan, share
     from edgekit.batch.run import Batch
-    from edgekit.batch.streaming import steady_options
 
-    if steady:
-        settings = steady_options(detector, settings.get("device"), settings)
     planned = plan(inputs, output, writer)
     jobs = share(planned.jobs)
     due = [job for job in jobs if not (skip_existing and job.target.exists())]

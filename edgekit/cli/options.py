@@ -36,7 +36,7 @@ _OPTIONS = {
     "line_width": _Spec(float, "nbed: draw lines this many pixels wide."),
     "resolution": _Spec(int, "nbed, pblite: look at a copy whose short side has this many pixels."),
     "scales": _Spec(str, "nbed, pblite: sizes to average, such as 1,1.5, or pyramid."),
-    "precision": _Spec(str, "nbed: auto (default), float32, bfloat16 or float16."),
+    "precision": _Spec(str, "nbed: auto (default), float32, bfloat16, float16 or int8."),
     "normalization": _Spec(str, "Official checkpoints: imagenet (default), unit or signed."),
     "recipe": _Spec(str, "pblite: learned (default) or classic."),
     "bins": _Spec(int, "classic: brightness bins. [default: 32]"),

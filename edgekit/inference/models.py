@@ -15,10 +15,14 @@ from edgekit.inference.taping import Taped
 from edgekit.network import store
 from edgekit.network.detail import check_detail
 from edgekit.network.fused import FusedNBED
+from edgekit.ops import runtime
 from edgekit.ops.pixels import BatchDetector
 from edgekit.system.files import PathLike, version
 
 Loaded = TypeVar("Loaded")
+#: What the layers of a small network, and of pb-lite, make for each pixel.
+_NETWORK_VALUES = 80
+_COMBINER_BYTES = 300
 _loading = threading.RLock()
 
 
@@ -48,11 +52,15 @@ def _load_network(path: Path, detail: float, *settings: Hashable) -> BatchDetect
     runner = Runner(fused, fused.dtype)
     # Backbones and the paper's decoder need torch between the kernels, or too much memory.
     is_small = fused.config.decoder == "light" and not fused.config.backbone
-    return Replayed(Taped(runner) if is_small else runner)
+    if not is_small:
+        return Replayed(runner)
+    value_bytes = 4 if runtime.on_cpu(fused.device) else fused.dtype.itemsize
+    return Replayed(Taped(runner, _NETWORK_VALUES * value_bytes))
 
 
 def _load_combiner(path: Path, device: torch.device) -> BatchDetector:
-    return Replayed(learned.load(path).requires_grad_(False).to(device).boundaries)
+    model = learned.load(path).requires_grad_(False).to(device)
+    return Replayed(Taped(model.boundaries, _COMBINER_BYTES))
 
 
 def network(

@@ -75,9 +75,9 @@ class Steadier:
         if frame.shape != self._average.shape:
             self._average = frame
             self._remembered = np.ones(frame.shape[:2], np.float32)
-            return picture
+            return replace(picture, steadied=True)
         still = 1 - _moved(frame, frame - self._average)
         self._remembered = np.minimum(self._remembered * still * still + 1, _MEMORY)
         share = 1 / self._remembered
         self._average = cv2.blendLinear(frame, self._average, share, 1 - share)
-        return replace(picture, pixels=self._average)
+        return replace(picture, pixels=self._average, steadied=True)

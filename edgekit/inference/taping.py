@@ -1,4 +1,4 @@
-"""Sparing small images the cost of Python, by playing a network's kernels from a tape."""
+"""Sparing small images the cost of Python, by playing a detector's kernels from a tape."""
 
 import threading
 from collections import OrderedDict
@@ -8,14 +8,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from edgekit.inference import tiling
 from edgekit.ops import runtime
 from edgekit.ops.pixels import BatchDetector
 from edgekit.ops.tapes import Tape
 
-#: On larger images Python's share is small. A tape keeps about 300 bytes for each pixel on a CPU,
-#: and half of that on a GPU.
-_MOST_PIXELS = {"cpu": 2**18, "cuda": tiling.WHOLE}
+#: What one tape may hold. On images that would need more, Python's share is small.
+_MOST_BYTES = {"cpu": 80e6, "cuda": 180e6}
 #: A shape is recorded when it comes this many times, which costs two more calls.
 _RECORD_AT = 4
 #: The most shapes that are remembered, and how many of the largest size they may add up to.
@@ -25,21 +23,25 @@ _REMEMBERED_LARGEST = 2
 
 @dataclass
 class _Shape:
-    pixels: int
+    bytes: int
     sightings: int = 0
     tape: Tape | None = None
 
 
 class Taped:
-    """For a detector that does all its arithmetic in edgekit's kernels."""
+    """For a detector that does all its arithmetic in edgekit's kernels.
 
-    def __init__(self, detector: BatchDetector) -> None:
+    `bytes_per_pixel` is about what all of its layers' results take together.
+    """
+
+    def __init__(self, detector: BatchDetector, bytes_per_pixel: int) -> None:
         self.detector = detector
+        self._bytes_per_pixel = bytes_per_pixel
         self._shapes: OrderedDict[Hashable, _Shape] = OrderedDict()
         self._lock = threading.Lock()
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        small = pixels.numel() <= 3 * _MOST_PIXELS.get(pixels.device.type, 0)
+        small = self._bytes_for(pixels) <= _MOST_BYTES.get(pixels.device.type, 0)
         if small and runtime.can_replay(pixels) and self._lock.acquire(blocking=False):
             try:
                 if tape := self._tape_for(pixels):
@@ -48,13 +50,16 @@ class Taped:
                 self._lock.release()
         return self.detector(pixels)
 
+    def _bytes_for(self, pixels: Tensor) -> int:
+        return pixels.numel() // 3 * self._bytes_per_pixel
+
     def _tape_for(self, pixels: Tensor) -> Tape | None:
         # A tape's buffers serve one stream, on which its replays cannot overlap.
         stream = torch.cuda.current_stream(pixels.device).cuda_stream if pixels.is_cuda else None
         key = pixels.shape, pixels.stride(), pixels.dtype, runtime.instruction_set, stream
         if key not in self._shapes:
-            self._shapes[key] = _Shape(pixels.numel() // 3)
-            self._forget_oldest(_REMEMBERED_LARGEST * _MOST_PIXELS[pixels.device.type])
+            self._shapes[key] = _Shape(self._bytes_for(pixels))
+            self._forget_oldest(_REMEMBERED_LARGEST * _MOST_BYTES[pixels.device.type])
         self._shapes.move_to_end(key)
         shape = self._shapes[key]
         shape.sightings += 1
@@ -62,9 +67,9 @@ class Taped:
             shape.tape = self._recorded(pixels)
         return shape.tape
 
-    def _forget_oldest(self, most_pixels: int) -> None:
+    def _forget_oldest(self, most_bytes: int) -> None:
         shapes = self._shapes.values()
-        while len(shapes) > _REMEMBERED_SHAPES or sum(s.pixels for s in shapes) > most_pixels:
+        while len(shapes) > _REMEMBERED_SHAPES or sum(s.bytes for s in shapes) > most_bytes:
             self._shapes.popitem(last=False)
 
     def _recorded(self, pixels: Tensor) -> Tape | None:

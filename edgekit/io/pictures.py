@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -46,6 +46,12 @@ class Reading:
         if bands is not None and not (_holds(bands, Integral, (1, 3)) and min(bands) >= 0):
             raise InputError(f"expected a list of one or three bands, from 0 up, got {bands!r}")
 
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Reading":
+        """Remove its fields from a detector's keyword arguments."""
+        given = [field.name for field in fields(cls) if field.name in options]
+        return cls(**{name: options.pop(name) for name in given})
+
     @property
     def window(self) -> Window | None:
         return None if self.value_range is None else Window(*map(float, self.value_range))
@@ -63,6 +69,8 @@ class Picture:
     #: H×W, true where there is no data. The pixels there repeat the nearest that has some.
     missing: np.ndarray | None = None
     timing: Timing | None = None
+    #: Whether it is a frame of a clip whose noise is being averaged away.
+    steadied: bool = False
 
 
 class _Bands(NamedTuple):
