@@ -40,6 +40,7 @@ MAX_FILTER_SIDE: int
 MAX_ORIENTATIONS: int
 MAX_RADII: int
 MAX_RADIUS: int
+MOST_TILE_WARPS: int
 NMS_CLIMB_FLOOR: float
 NMS_CLIMB_RATIO: float
 NMS_CLIMB_STEPS: int
@@ -421,6 +422,7 @@ def meta_block(
     hidden: int,
     blocks: int,
     tile_pixels: int,
+    tile_warps: int,
     precision: Literal["float32", "bfloat16", "float16"],
     arithmetic: Literal["float32", "bfloat16", "int8"],
 ) -> None: ...
@@ -576,7 +578,7 @@ def tile_shared_bytes(
     *,
     pixels: int,
     channels: int,
-    hidden: int,
+    wide: int,
 ) -> int: ...
 def trace_contours(
     *,

@@ -19,17 +19,17 @@ struct Launch {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kTileThreads, 2) attention_step_kernel(const Launch<T> launch) {
+__global__ void __launch_bounds__(kMostTileThreads) attention_step_kernel(const Launch<T> launch) {
   const AttentionStepParams& p = launch.p;
   const int channels = p.channels;
-  const Tile<T, kSmallTile> tile(channels, p.hidden);
+  const Tile<T, kSmallTile> tile(channels, larger(channels, p.hidden));
   const auto place = [&](int pixel) {
     const int64_t token = int64_t(blockIdx.x) * kSmallTile + pixel;
     return token < p.tokens ? token * channels : kOutsideImage;
   };
   // Calls `epilogue` on the layer's pairs of outputs, with their biases.
   const auto apply = [&](const Linear<T>& layer, const T* input, int stride, const auto& epilogue) {
-    tile.multiply(input, stride, layer.depth, layer.weights, layer.columns,
+    tile.multiply(input, stride, {layer.weights, layer.depth, layer.columns},
                   [&](int pixel, int c, float a, float b) {
                     const Pair<float> bias = load_pair(layer.bias + c);
                     epilogue(pixel, c, a + bias.first, b + bias.second);
@@ -75,8 +75,9 @@ void run(const AttentionStepParams& p, int device, void* stream) {
     return weights ? attention_block(static_cast<const T*>(weights), p.channels, p.hidden)
                    : AttentionBlock<T>{};
   };
-  launch(attention_step_kernel<T>, blocks_for(p.tokens, kSmallTile), kTileThreads,
-         tile_shared_bytes(kSmallTile, p.channels, p.hidden), device, stream,
+  const int warps = smaller(p.channels / 16, kMostTileWarps);
+  launch(attention_step_kernel<T>, blocks_for(p.tokens, kSmallTile), warps * kWarp,
+         tile_shared_bytes(kSmallTile, p.channels, larger(p.channels, p.hidden)), device, stream,
          Launch<T>{p, block(p.ending), block(p.next)});
 }
 

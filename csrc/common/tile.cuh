@@ -10,8 +10,7 @@
 
 namespace edgekit {
 
-constexpr int kTileWarps = 8;
-constexpr int kTileThreads = kTileWarps * kWarp;
+constexpr int kMostTileThreads = kMostTileWarps * kWarp;
 constexpr int64_t kOutsideImage = -1;
 // Of a product's depth. Turing's code for two at once would spill registers.
 #if __CUDA_ARCH__ >= 800
@@ -20,10 +19,26 @@ constexpr int kStepsAtOnce = 2;
 constexpr int kStepsAtOnce = 1;
 #endif
 
+// Packed weights, or a part of them that starts and ends at multiples of 16.
+template <class T>
+struct Weights {
+  const T* start;
+  int depth, columns;
+  int whole_depth = depth;
+
+  __device__ Weights rows_from(int first, int most) const {
+    return {start + 16 * first, smaller(most, depth - first), columns, whole_depth};
+  }
+
+  __device__ Weights columns_from(int first, int most) const {
+    return {start + whole_depth * first, depth, smaller(most, columns - first), whole_depth};
+  }
+};
+
 template <class T, int Pixels>
 struct Tile {
   static constexpr int kLanesPerPixel = 8;
-  static_assert(Pixels % 16 == 0 && Pixels % (kTileThreads / kLanesPerPixel) == 0);
+  static_assert(Pixels % 16 == 0);
 
   const int channels;
   const int narrow, broad;  // row strides
@@ -31,10 +46,10 @@ struct Tile {
   T* const normed;          // narrow
   T* const wide;            // broad
 
-  __device__ Tile(int channels, int hidden)
+  __device__ Tile(int channels, int wide_channels)
       : channels(channels),
         narrow(channels + kSkew),
-        broad(larger(2 * channels, hidden) + kSkew),
+        broad(wide_channels + kSkew),
         residual(reinterpret_cast<float*>(shared_memory())),
         normed(reinterpret_cast<T*>(residual + Pixels * narrow)),
         wide(normed + Pixels * narrow) {}
@@ -42,14 +57,15 @@ struct Tile {
   // Calls `epilogue(pixel, column, first, second)` for each pair of columns, then waits for the
   // block.
   template <class Epilogue>
-  __device__ __forceinline__ void multiply(const T* input, int stride, int depth, const T* weights,
-                                           int columns, const Epilogue& epilogue) const {
+  __device__ __forceinline__ void multiply(const T* input, int stride, const Weights<T>& weights,
+                                           const Epilogue& epilogue) const {
     const int lane = threadIdx.x % kWarp;
-    const int steps = depth / 16;
+    const int steps = weights.depth / 16;
     const T* rows = input + lane % 16 * stride + lane / 16 * 8;
-    for (int panel = threadIdx.x / kWarp; panel < columns / 16; panel += kTileWarps) {
+    for (int panel = threadIdx.x / kWarp; panel < weights.columns / 16;
+         panel += blockDim.x / kWarp) {
       const uint4* fragments =
-          reinterpret_cast<const uint4*>(weights) + panel * steps * kWarp + lane;
+          reinterpret_cast<const uint4*>(weights.start + 16 * panel * weights.whole_depth) + lane;
       float sums[Pixels / 16][2][4] = {};
       // Weights are fetched two steps ahead, to cover L2's latency.
       uint4 next = fragments[0], later = fragments[smaller(1, steps - 1) * kWarp];
@@ -79,9 +95,9 @@ struct Tile {
   // Calls `body(pixel)` with kLanesPerPixel lanes on each pixel.
   template <class Body>
   __device__ __forceinline__ void each_pixel(const Body& body) const {
-#pragma unroll
-    for (int first = 0; first < Pixels; first += kTileThreads / kLanesPerPixel)
-      body(first + threadIdx.x / kLanesPerPixel);
+    for (int pixel = threadIdx.x / kLanesPerPixel; pixel < Pixels;
+         pixel += blockDim.x / kLanesPerPixel)
+      body(pixel);
   }
 
   // Calls `body(channel)` on this lane's pairs of a pixel's channels.

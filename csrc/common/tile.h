@@ -6,12 +6,13 @@
 namespace edgekit {
 
 constexpr int kSmallTile = 32, kLargeTile = 64;  // pixels
+constexpr int kMostTileWarps = 16;
 // Added to each row in shared memory, so that eight rows fall in different banks.
 constexpr int kSkew = 8;
 
-// A float32 residual, its 16-bit norm, and a 16-bit wide layer.
-EDGEKIT_INLINE size_t tile_shared_bytes(int pixels, int channels, int hidden) {
-  return size_t(pixels) * (6 * (channels + kSkew) + 2 * (larger(2 * channels, hidden) + kSkew));
+// A float32 residual, its 16-bit norm, and a 16-bit layer of `wide` channels.
+EDGEKIT_INLINE size_t tile_shared_bytes(int pixels, int channels, int wide) {
+  return size_t(pixels) * (6 * (channels + kSkew) + 2 * (wide + kSkew));
 }
 
 }  // namespace edgekit

@@ -31,13 +31,12 @@ class Patch {
     return expanded_size(1, 1, p_.width, p_.channels);
   }
 
-  __device__ __forceinline__ void project(int depth, const T* weights) const {
-    tile_.multiply(tile_.wide, tile_.broad, depth, weights, p_.channels,
-                   [&](int pixel, int c, float a, float b) {
-                     float* to = tile_.residual + pixel * tile_.narrow + c;
-                     const Pair<float> x = load_pair(to);
-                     store_pair(to, x.first + a, x.second + b);
-                   });
+  __device__ __forceinline__ void project(const Weights<T>& weights) const {
+    tile_.multiply(tile_.wide, tile_.broad, weights, [&](int pixel, int c, float a, float b) {
+      float* to = tile_.residual + pixel * tile_.narrow + c;
+      const Pair<float> x = load_pair(to);
+      store_pair(to, x.first + a, x.second + b);
+    });
   }
 
   // A tile pixel's first channel in the input or the output.
@@ -50,7 +49,7 @@ class Patch {
   // A thread takes two channels of one row of the tile, and a warp two rows of one group.
   __device__ __forceinline__ void depthwise() const {
     constexpr unsigned pairs = kGroup / 2, rows = Pixels / kTileWidth;
-    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += kTileThreads) {
+    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += blockDim.x) {
       const int c = i / (pairs * rows) * kGroup + i % pairs * 2, row = i / pairs % rows;
       const int first = larger(kReach - top_ - row, 0);
       const int last = smaller(kTaps, p_.height + kReach - top_ - row);
@@ -84,7 +83,7 @@ class Patch {
   // Zeros kReach columns of the tile's rows in the expanded map, from column x on.
   __device__ __forceinline__ void clear_margin(int x) const {
     constexpr unsigned rows = Pixels / kTileWidth;
-    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += kTileThreads) {
+    for (unsigned i = threadIdx.x; i < rows * p_.channels; i += blockDim.x) {
       const int c = i / rows * 2, row = i % rows;
       if (top_ + row >= p_.height) continue;
       T* to = p_.expanded_out + expanded(c) + row * expanded_row();
@@ -94,7 +93,7 @@ class Patch {
   }
 
  public:
-  __device__ explicit Patch(const MetaLaunch<T>& p) : p_(p), tile_(p.channels, p.hidden) {
+  __device__ explicit Patch(const MetaLaunch<T>& p) : p_(p), tile_(p.channels, 2 * p.channels) {
     constexpr int rows = Pixels / kTileWidth;
     const int across = ceil_div(p.width, kTileWidth), down = ceil_div(p.height, rows);
     left_ = blockIdx.x % across * kTileWidth;
@@ -105,15 +104,21 @@ class Patch {
 
   __device__ __forceinline__ void finish_block() const {
     depthwise();
-    project(2 * p_.channels, p_.pw2);
+    project({p_.pw2, 2 * p_.channels, p_.channels});
     tile_.layer_norm();
     const float scale = p_.mlp_star[0], bias = p_.mlp_star[1];
-    tile_.multiply(tile_.normed, tile_.narrow, p_.channels, p_.fc1, p_.hidden,
-                   [&](int pixel, int c, float a, float b) {
-                     store_pair(tile_.wide + pixel * tile_.broad + c, star_relu(a, scale, bias),
-                                star_relu(b, scale, bias));
-                   });
-    project(p_.hidden, p_.fc2);
+    const Weights<T> fc1{p_.fc1, p_.channels, p_.hidden};
+    const Weights<T> fc2{p_.fc2, p_.hidden, p_.channels};
+    // The hidden layer goes through in parts, so that more tiles fit a multiprocessor.
+    const int part = 2 * p_.channels;
+    for (int first = 0; first < p_.hidden; first += part) {
+      tile_.multiply(tile_.normed, tile_.narrow, fc1.columns_from(first, part),
+                     [&](int pixel, int c, float a, float b) {
+                       store_pair(tile_.wide + pixel * tile_.broad + c, star_relu(a, scale, bias),
+                                  star_relu(b, scale, bias));
+                     });
+      project(fc2.rows_from(first, part));
+    }
     tile_.write_residual(p_.output, [&](int pixel) { return place(pixel); });
   }
 
@@ -124,7 +129,7 @@ class Patch {
     const bool inside = left_ + x < p_.width;
     const float scale = inside ? p_.mixer_star[0] : 0, bias = inside ? p_.mixer_star[1] : 0;
     tile_.multiply(
-        tile_.normed, tile_.narrow, p_.channels, p_.pw1, 2 * p_.channels,
+        tile_.normed, tile_.narrow, {p_.pw1, p_.channels, 2 * p_.channels},
         [&](unsigned pixel, int c, float a, float b) {
           const int row = pixel / kTileWidth;
           if (top_ + row < p_.height)
@@ -137,7 +142,7 @@ class Patch {
 };
 
 template <class T, int Pixels>
-__global__ void __launch_bounds__(kTileThreads, 2) meta_block_kernel(const MetaLaunch<T> p) {
+__global__ void __launch_bounds__(kMostTileThreads) meta_block_kernel(const MetaLaunch<T> p) {
   const Patch<T, Pixels> patch(p);
   if (p.pw2) patch.finish_block();
   if (p.pw1) patch.start_block();
@@ -149,9 +154,9 @@ void run(const MetaBlockParams& p, int device, void* stream) {
                                                   : meta_block_kernel<T, kSmallTile>;
   const int64_t tiles = int64_t(p.batch) * ceil_div(p.height, p.tile_pixels / kTileWidth) *
                         ceil_div(p.width, kTileWidth);
-  const size_t bytes = tile_shared_bytes(p.tile_pixels, p.channels, p.hidden);
+  const size_t bytes = tile_shared_bytes(p.tile_pixels, p.channels, 2 * p.channels);
   for (int i = 0; i <= p.blocks; ++i)
-    launch(kernel, tiles, kTileThreads, bytes, device, stream, meta_launch<T>(p, i));
+    launch(kernel, tiles, p.tile_warps * kWarp, bytes, device, stream, meta_launch<T>(p, i));
 }
 
 }  // namespace

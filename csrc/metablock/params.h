@@ -19,6 +19,7 @@ struct MetaBlockParams {
   const float* filters;
   int batch, height, width, channels, hidden, blocks;
   int tile_pixels;  // on a GPU: kSmallTile or kLargeTile
+  int tile_warps;   // on a GPU: up to kMostTileWarps
   Precision precision;
   Arithmetic arithmetic;  // float32 on a GPU, whose products are in `precision`
 };

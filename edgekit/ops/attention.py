@@ -66,7 +66,7 @@ def pack(blocks: Sequence[AttentionWeights], arithmetic: Arithmetic = "float32")
     hidden, channels = first.shape
     if status := runtime.gpu_status(first.device):
         arrange = fragments
-        narrow = channels <= _WIDEST_ON_GPU and tile_fits(status, channels, hidden)
+        narrow = channels <= _WIDEST_ON_GPU and tile_fits(status, channels, max(channels, hidden))
         fits = narrow and status.multiplies(first.dtype)
     else:
         arrange = partial(narrowed, arithmetic=arithmetic)

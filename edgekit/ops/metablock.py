@@ -13,7 +13,7 @@ from edgekit.ops import runtime
 from edgekit.ops.memory import empty
 from edgekit.ops.packing import PANEL, fragments, narrowed, panels
 from edgekit.ops.runtime import Arithmetic
-from edgekit.ops.tiles import tile_fits, tile_pixels
+from edgekit.ops.tiles import tile_fits, tile_for
 from edgekit.system.errors import InputError
 
 
@@ -96,7 +96,7 @@ def _pack(
     if status := runtime.gpu_status(first.device):
         arrange = fragments
         multiple = 16
-        fits = status.multiplies(first.dtype) and tile_fits(status, channels, hidden)
+        fits = status.multiplies(first.dtype) and tile_fits(status, channels, 2 * channels)
     else:
         arrange = partial(narrowed, arithmetic=arithmetic)
         multiple = 8
@@ -142,6 +142,7 @@ def _native(
     hidden = len(blocks[0].fc1)
     output = empty(x.shape, x, x.dtype)
     expanded = _edgekit.expanded_size(batch=batch, height=height, width=width, channels=channels)
+    tile = tile_for(x)
     _edgekit.meta_block(
         target,
         input=x,
@@ -155,7 +156,8 @@ def _native(
         channels=channels,
         hidden=hidden,
         blocks=len(blocks),
-        tile_pixels=tile_pixels(x, hidden),
+        tile_pixels=tile.pixels,
+        tile_warps=tile.warps,
         precision=runtime.PRECISIONS[x.dtype],
         arithmetic=arithmetic,
     )

@@ -1,24 +1,40 @@
-"""How many pixels a thread block of the meta blocks' CUDA kernels takes."""
+"""The shape of a thread block in the meta blocks' CUDA kernels."""
+
+from typing import NamedTuple
 
 from torch import Tensor
 
 import _edgekit
 from edgekit.ops import runtime
+from edgekit.ops.packing import PANEL
 
 SMALL, LARGE = _edgekit.SMALL_TILE, _edgekit.LARGE_TILE
+#: A multiprocessor has the registers for this many.
+MOST_WARPS = _edgekit.MOST_TILE_WARPS
 
 
-def tile_fits(status: runtime.DeviceStatus, channels: int, hidden: int) -> bool:
-    needed = _edgekit.tile_shared_bytes(pixels=SMALL, channels=channels, hidden=hidden)
+class Tile(NamedTuple):
+    pixels: int
+    warps: int
+
+
+def tile_fits(status: runtime.DeviceStatus, channels: int, wide: int) -> bool:
+    needed = _edgekit.tile_shared_bytes(pixels=SMALL, channels=channels, wide=wide)
     return needed <= status.shared_bytes
 
 
-def tile_pixels(x: Tensor, hidden: int) -> int:
-    """Large tiles halve the reads of weights, but must leave each multiprocessor two blocks."""
+def tile_for(x: Tensor) -> Tile:
+    """Large tiles halve the reads of weights, but small ones spread a small input more widely.
+
+    Warps take the panels of a product in turn, so their number suits the channels'.
+    """
     status = runtime.gpu_status(x.device)
     if status is None:
-        return SMALL
+        return Tile(SMALL, 1)
     channels = x.shape[-1]
+    panels = channels // PANEL
     enough_tiles = x.numel() // channels >= 2 * LARGE * status.multiprocessors
-    needed = _edgekit.tile_shared_bytes(pixels=LARGE, channels=channels, hidden=hidden)
-    return LARGE if enough_tiles and 2 * needed <= status.shared_bytes else SMALL
+    needed = _edgekit.tile_shared_bytes(pixels=LARGE, channels=channels, wide=2 * channels)
+    if enough_tiles and needed <= status.shared_bytes:
+        return Tile(LARGE, min(panels if panels >= 4 else 2 * panels, MOST_WARPS))
+    return Tile(SMALL, min(2 * panels if panels <= 4 else panels, MOST_WARPS))

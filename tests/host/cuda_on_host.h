@@ -44,11 +44,11 @@ using Float16 = _Float16;
 struct Index {
   unsigned x;
 };
-inline Index threadIdx, blockIdx;
+inline Index threadIdx, blockIdx, blockDim;
 
 namespace host {
 
-constexpr int kTuring = 1, kMostThreads = 256;
+constexpr int kTuring = 1, kMostThreads = 512;
 
 enum class Wait { kNothing, kWarp, kBlock, kDone };
 
@@ -190,6 +190,7 @@ void launch(void (*kernel)(Params), int64_t blocks, int threads, size_t shared_b
   const std::lock_guard lock(host::busy);
   ++launches_by_thread;
   host::device = device;
+  blockDim.x = threads;
   host::body = [&] { kernel(params); };
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
     host::shared = std::vector<char>(shared_bytes, char(0xff));

@@ -50,20 +50,22 @@ def test_matches_the_plain_form(device, native_dtype, shape, hidden, depth, half
 
 
 @pytest.mark.parametrize("half", runtime.HALF_TYPES)
-@pytest.mark.parametrize("tile", [tiles.SMALL, tiles.LARGE])
+@pytest.mark.parametrize(
+    "tile", [tiles.Tile(tiles.SMALL, tiles.MOST_WARPS), tiles.Tile(tiles.LARGE, 3)]
+)
 @pytest.mark.parametrize("size", [(7, 9), (9, 7)])
 def test_each_tile_size_matches_the_plain_form(
     any_gpu, native_dtype, half, tile, size, monkeypatch
 ):
-    monkeypatch.setattr(metablock, "tile_pixels", lambda x, hidden: tile)
-    check((2, *size, 32), 48, 2, any_gpu, native_dtype(any_gpu, half))
+    monkeypatch.setattr(metablock, "tile_for", lambda x: tile)
+    check((2, *size, 32), 80, 2, any_gpu, native_dtype(any_gpu, half))
 
 
 def test_large_tiles_are_for_inputs_that_fill_the_gpu(gpu):
     x = torch.zeros(1, 8, 8, 16, dtype=torch.float16, device=gpu)
     enough = 2 * runtime.gpu_status(x.device).multiprocessors
-    assert tiles.tile_pixels(x.expand(enough - 1, -1, -1, -1), 16) == tiles.SMALL
-    assert tiles.tile_pixels(x.expand(enough, -1, -1, -1), 16) == tiles.LARGE
+    assert tiles.tile_for(x.expand(enough - 1, -1, -1, -1)).pixels == tiles.SMALL
+    assert tiles.tile_for(x.expand(enough, -1, -1, -1)).pixels == tiles.LARGE
     check((enough, 8, 8, 16), 16, 1, gpu, torch.float16)
 
 
