@@ -13,7 +13,7 @@ from edgekit.ops.pixels import BatchDetector
 from edgekit.ops.tapes import Tape
 
 #: What one tape may hold. On images that would need more, Python's share is small.
-_MOST_BYTES = {"cpu": 80e6, "cuda": 180e6}
+_MOST_BYTES = {"cpu": 80 * 10**6, "cuda": 180 * 10**6}
 #: A shape is recorded when it comes this many times, which costs two more calls.
 _RECORD_AT = 4
 #: The most shapes that are remembered, and how many of the largest size they may add up to.
