@@ -138,9 +138,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--count", type=int, default=16_000)
+    parser.add_argument("--count", type=int, default=1500)
     options = parser.parse_args()
-    options.output.mkdir(parents=True)
+    options.output.mkdir(parents=True, exist_ok=True)
     paths = [path for folder in options.folders for path in find_files(folder, IMAGE_SUFFIXES)]
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
@@ -153,7 +153,7 @@ def main() -> None:
 
         def write(number: int) -> None:
             pixels = cv2.cvtColor(material.copy(number), cv2.COLOR_RGB2BGR)
-            cv2.imwrite(str(options.output / f"{number}.jpg"), pixels)
+            cv2.imwrite(str(options.output / f"copy-{number}.jpg"), pixels)
 
         list(pool.map(write, range(options.count)))
 

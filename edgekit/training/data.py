@@ -96,7 +96,7 @@ class Windows(Dataset[Window]):
         self.order = [
             index
             for index, example in enumerate(examples)
-            for _ in range(recipe.labelled_repeats if mixed and example.labels else 1)
+            for _ in range(2 if mixed and example.labels else 1)
         ]
         self._cache: dict[int, Loaded] = {}
         self._cached_bytes = 0

@@ -55,8 +55,6 @@ class Recipe:
     #: With a teacher: its share of a labelled image's target, and the sizes whose maps it averages.
     teacher_share: float = 0.7
     teacher_scales: tuple[float, ...] = (1,)
-    #: How often a pass takes each labelled image, for once that it takes each unlabelled one.
-    labelled_repeats: int = 2
     #: SepConv blocks to add to each stage of the starting network.
     added_blocks: tuple[int, int, int] = (0, 0, 0)
     #: Learn a plane for each of the details 0, 0.5 and 1.
@@ -104,21 +102,20 @@ _ACCURATE = Recipe(
     steps=2600,
     label_offset=_BSDS_OFFSET,
 )
-_COPIES = replace(
-    _VARIED,
-    window=(256, 256),
-    turned=0.1,
-    scales=(0.85, 0.92, 1.0, 1.0, 1.0, 1.0, 1.0, 1.1, 1.2),
-    synthetic=0.05,
-)
-_ON_COPIES = Recipe(
+# Larger windows, less often turned or scaled, leave a small network more for upright photos.
+_FAST_FINISH = Recipe(
     "fast",
-    _COPIES,
+    replace(
+        _VARIED,
+        window=(224, 224),
+        turned=0.15,
+        scales=(0.8, 0.9, 1.0, 1.0, 1.0, 1.0, 1.0, 1.1, 1.25),
+        synthetic=0.06,
+    ),
     weights="fast",
-    batch=32,
-    steps=14_000,
+    rate=2.5e-3,
+    steps=8300,
     label_offset=_BSDS_OFFSET,
-    labelled_repeats=10,
     details=True,
 )
 
@@ -161,21 +158,18 @@ PRESETS: dict[str, Recipe] = {
         label_offset=_BSDS_OFFSET,
         details=True,
     ),
-    # Larger windows, less often turned or scaled, leave a small network more for upright photos.
-    "fast-finish": Recipe(
-        "fast",
-        replace(
-            _VARIED,
-            window=(224, 224),
-            turned=0.15,
-            scales=(0.8, 0.9, 1.0, 1.0, 1.0, 1.0, 1.0, 1.1, 1.25),
-            synthetic=0.06,
+    "fast-finish": _FAST_FINISH,
+    # The pictures of `tools/make_copies.py` are turned and scaled already.
+    "fast-copies": replace(
+        _FAST_FINISH,
+        augmentation=replace(
+            _FAST_FINISH.augmentation,
+            turned=0.1,
+            scales=(0.85, 0.92, 1.0, 1.0, 1.0, 1.0, 1.0, 1.1, 1.2),
+            synthetic=0.05,
         ),
-        weights="fast",
-        rate=2.5e-3,
-        steps=8300,
-        label_offset=_BSDS_OFFSET,
-        details=True,
+        rate=2e-3,
+        steps=7600,
     ),
     "accurate-distil": Recipe(
         "accurate",
@@ -188,18 +182,6 @@ PRESETS: dict[str, Recipe] = {
         label_offset=_BSDS_OFFSET,
         details=True,
         views=2,
-    ),
-    # For a GPU, and the many pictures of `tools/make_copies.py`.
-    "fast-copies": _ON_COPIES,
-    "accurate-copies": replace(
-        _ON_COPIES,
-        config="accurate",
-        augmentation=replace(_COPIES, window=(304, 304), scales=(1.0, 1.0, 1.0, 1.1)),
-        weights="accurate",
-        rate=1.5e-3,
-        dropout=0.05,
-        batch=24,
-        steps=6000,
     ),
     "pblite": Recipe(
         "pblite",

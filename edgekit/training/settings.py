@@ -55,7 +55,7 @@ def _check(recipe: Recipe) -> None:
         value = getattr(recipe, name)
         if get_origin(kind) is Literal and value not in get_args(kind):
             raise InputError(f"expected {name} to be one of {list(get_args(kind))}, got {value!r}")
-    for name in (*_BUDGETS, "batch", "rate", "labelled_repeats"):
+    for name in (*_BUDGETS, "batch", "rate"):
         value = getattr(recipe, name)
         if value is not None and not value > 0:
             raise InputError(f"expected a positive {name}, got {value}")
@@ -152,7 +152,6 @@ def refuse_idle_options(
         "passes": ("to be the only budget", lambda: not (recipe.minutes or recipe.steps)),
         "label_offset": ("labelled images", lambda: labelled),
         "teacher_scales": ("a teacher", lambda: taught),
-        "labelled_repeats": ("a teacher and labelled images", lambda: taught and labelled),
         "teacher_share": ("a teacher and labelled images", lambda: taught and labelled),
     }
     # A run cannot pass over these, so they are checked even where the preset sets them.

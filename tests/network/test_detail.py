@@ -51,12 +51,12 @@ def test_a_detail_outside_the_range_is_refused(detail):
         edgekit.nbed(shapes(), detail=detail)
 
 
-@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 6, 7, 9, 12, 15])
+@pytest.mark.parametrize("width", [1, 1.5, 2, 3, 4, 5, 6, 7, 9, 12, 15])
 @pytest.mark.parametrize("detail", [0.5, 1])
 def test_a_pen_stroke_of_any_width_is_one_or_two_unbroken_lines(width, detail):
     y, x = np.mgrid[:128, :128]
     cover = np.clip(width / 2 + 0.5 - np.abs(np.hypot(y - 63.3, x - 64.2) - 45), 0, 1)
-    lines = edgekit.nbed((245 - 230 * cover).astype(np.uint8), detail=detail, thin=True) > 0.2
+    lines = edgekit.nbed((245 - 230 * cover).astype(np.uint8), detail=detail, thin=True) > 0.3
     regions, _ = ndimage.label(~lines)
     assert regions[0, 0] != regions[64, 64]
     assert lines.sum() < 2 * 8 * 45  # The most pixels that two such circles have.
