@@ -59,7 +59,7 @@ __device__ __forceinline__ void multiply(float (&sums)[4], const uint32_t (&a)[4
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) attend_kernel(const AttendParams p) {
+__global__ void __launch_bounds__(kThreads, 4) attend_kernel(const AttendParams p) {
   const int tokens = p.height * p.width;
   const int key_count = ceil_div(p.height, p.pool) * ceil_div(p.width, p.pool);
   const unsigned runs = ceil_div(tokens, kQueries);

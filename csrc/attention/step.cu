@@ -19,7 +19,8 @@ struct Launch {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kMostTileThreads) attention_step_kernel(const Launch<T> launch) {
+__global__ void __launch_bounds__(kMostTileThreads, 1)
+    attention_step_kernel(const Launch<T> launch) {
   const AttentionStepParams& p = launch.p;
   const int channels = p.channels;
   const Tile<T, kSmallTile> tile(channels, larger(channels, p.hidden));

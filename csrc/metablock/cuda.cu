@@ -142,7 +142,7 @@ class Patch {
 };
 
 template <class T, int Pixels>
-__global__ void __launch_bounds__(kMostTileThreads) meta_block_kernel(const MetaLaunch<T> p) {
+__global__ void __launch_bounds__(kMostTileThreads, 1) meta_block_kernel(const MetaLaunch<T> p) {
   const Patch<T, Pixels> patch(p);
   if (p.pw2) patch.finish_block();
   if (p.pw1) patch.start_block();
