@@ -11,6 +11,8 @@ from edgekit.ops.packing import PANEL
 SMALL, LARGE = _edgekit.SMALL_TILE, _edgekit.LARGE_TILE
 #: A multiprocessor has the registers for this many.
 MOST_WARPS = _edgekit.MOST_TILE_WARPS
+#: A tile with fewer panels than this takes a warp for each panel of its wide layer instead.
+_ENOUGH_WARPS = {SMALL: 5, LARGE: 4}
 
 
 class Tile(NamedTuple):
@@ -35,6 +37,6 @@ def tile_for(x: Tensor) -> Tile:
     panels = channels // PANEL
     enough_tiles = x.numel() // channels >= 2 * LARGE * status.multiprocessors
     needed = _edgekit.tile_shared_bytes(pixels=LARGE, channels=channels, wide=2 * channels)
-    if enough_tiles and needed <= status.shared_bytes:
-        return Tile(LARGE, min(panels if panels >= 4 else 2 * panels, MOST_WARPS))
-    return Tile(SMALL, min(2 * panels if panels <= 4 else panels, MOST_WARPS))
+    pixels = LARGE if enough_tiles and needed <= status.shared_bytes else SMALL
+    warps = panels if panels >= _ENOUGH_WARPS[pixels] else 2 * panels
+    return Tile(pixels, min(warps, MOST_WARPS))

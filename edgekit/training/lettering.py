@@ -74,9 +74,10 @@ def _curve(size: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def strokes(shape: tuple[int, int], rng: Generator) -> Ink:
-    """A few curves by one pen, from 1 to 18 pixels wide. Hairlines are the hardest to learn."""
+    """A few curves by one pen, from 1 to 18 pixels wide."""
     inked = np.zeros((shape[0] * _FINE, shape[1] * _FINE), np.uint8)
-    pen = round(_FINE * 18 ** rng.random() ** 1.6)
+    thickness = rng.random() ** 1.6  # Mostly low, since hairlines are the hardest to learn.
+    pen = round(_FINE * 18**thickness)
     for _ in range(rng.integers(2, 8)):
         points = _curve(np.array(inked.shape[::-1]), rng).round().astype(np.int32)
         cv2.polylines(inked, [points], False, 255, pen)
