@@ -74,8 +74,8 @@ def cut(
 
     flags = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
     shift = matrix[:, :2].sum(1) * offset
-    warped = [warp(one.label, shift - one.offset, flags, cv2.BORDER_REFLECT) for one in layers]
-    shares = np.array([one.share for one in layers], np.float32)
+    warped = [warp(label, shift - own, flags, cv2.BORDER_REFLECT) for label, own, _ in layers]
+    shares = np.array([share for _, _, share in layers], np.float32)
     target = np.tensordot(np.array(warped, np.float32), shares, (0, 0))
     inside = warp(np.ones(image.shape[:2], np.uint8), 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
     target[inside == 0] = IGNORED
